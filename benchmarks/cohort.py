@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import clustertrust as ct
-from clustertrust.workflows.atomic import atomic_path
-from clustertrust.workflows.fcs.recipe import FLOW_COFACTOR
+from clustertrust.io.atomic import atomic_path
+from clustertrust.preprocessing.recipe import FLOW_COFACTOR
 from fcs import write_file
 from measuring import peak_gigabytes, report, seconds
 from reference_data import SIMULATED_CLUSTERS, simulate_like_samusik

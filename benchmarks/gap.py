@@ -35,8 +35,8 @@ def shapes():
 
     def case(n_cells=20_000, n_markers=39, k=22):
         labels = rng.integers(k, size=n_cells)
-        centres = 3 * rng.normal(size=(k, n_markers))
-        return centres[labels] + rng.normal(size=(n_cells, n_markers)), labels
+        centers = 3 * rng.normal(size=(k, n_markers))
+        return centers[labels] + rng.normal(size=(n_cells, n_markers)), labels
 
     X, labels = case()
     cases = {

@@ -16,14 +16,14 @@ def separated_groups(seed: int) -> tuple[np.ndarray, int]:
     rng = np.random.default_rng(seed)
     n_cells, n_dimensions = random_shape(rng)
     k = int(rng.integers(2, 11))
-    centres = _centres(LAYOUTS[seed % len(LAYOUTS)], k, n_dimensions, rng)
-    centres *= 8 / pdist(centres).min()
+    centers = _centers(LAYOUTS[seed % len(LAYOUTS)], k, n_dimensions, rng)
+    centers *= 8 / pdist(centers).min()
     shares = rng.uniform(1, 5, k)
     groups = np.repeat(np.arange(k), np.ceil(n_cells * shares / shares.sum()).astype(int))
-    return centres[groups] + rng.normal(size=(len(groups), n_dimensions)), k
+    return centers[groups] + rng.normal(size=(len(groups), n_dimensions)), k
 
 
-def _centres(layout: str, k: int, n_dimensions: int, rng: np.random.Generator) -> np.ndarray:
+def _centers(layout: str, k: int, n_dimensions: int, rng: np.random.Generator) -> np.ndarray:
     if layout == "uniform":
         return rng.random((k, n_dimensions))
     steps = rng.normal(size=(k, n_dimensions))

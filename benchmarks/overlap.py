@@ -14,8 +14,8 @@ from measuring import report, run_parts, seconds
 def classes(n_cells: int, n_markers: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n_cells)
-    centres = rng.standard_normal((n_classes, n_markers), dtype=np.float32)
-    return centres[y] + rng.standard_normal((n_cells, n_markers), dtype=np.float32), y
+    centers = rng.standard_normal((n_classes, n_markers), dtype=np.float32)
+    return centers[y] + rng.standard_normal((n_cells, n_markers), dtype=np.float32), y
 
 
 def label_sets(n_cells: int, n_labels: int) -> tuple[np.ndarray, sparse.csr_matrix]:

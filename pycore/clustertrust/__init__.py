@@ -1,8 +1,10 @@
 """Clustering that says which of its answers to believe."""
 
+from clustertrust import datasets, plot, tl
 from clustertrust._version import __version__
-from clustertrust.frontends import plot, tl
-from clustertrust.methods.cake import (
+from clustertrust.io.fcs.reading import read_fcs
+from clustertrust.io.fcs.writing import write_fcs
+from clustertrust.metrics.cake import (
     align_labels,
     cake,
     cake_with_consensus,
@@ -11,16 +13,14 @@ from clustertrust.methods.cake import (
     sil_samples,
     sil_samples_stats,
 )
-from clustertrust.methods.gap import SundarTibshiraniGapStatistic
-from clustertrust.methods.overlap import OverlapIndex
-from clustertrust.methods.scores import ClusterScore
-from clustertrust.workflows import datasets
+from clustertrust.metrics.ensembles import ensemble, kmeans_ensemble
+from clustertrust.metrics.gap import SundarTibshiraniGapStatistic
+from clustertrust.metrics.gap.choice import choose_k
+from clustertrust.metrics.overlap import OverlapIndex
+from clustertrust.metrics.scores import ClusterScore
+from clustertrust.toc.estimator import TOC, load
 from clustertrust.workflows.audit import Audit, audit
-from clustertrust.workflows.choose_k import choose_k
 from clustertrust.workflows.cohort import run_cohort
-from clustertrust.workflows.ensembles import ensemble, kmeans_ensemble
-from clustertrust.workflows.estimator import TOC, load
-from clustertrust.workflows.fcs import read_fcs, write_fcs
 
 __all__ = [
     "TOC",

@@ -2,7 +2,7 @@
 
 import sys
 
-from clustertrust.frontends.cli import main
+from clustertrust.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -82,7 +82,7 @@ import_bridge <- function(folder) {
       "Restart R, and use this package before the Python one."
     )
   }
-  import("clustertrust.frontends.r_bridge")
+  import("clustertrust.r")
 }
 
 start_python <- function() {

@@ -1,7 +1,7 @@
 import pytest
 
 import reference_data
-from clustertrust.compute.cpu import CpuBackend
+from clustertrust._compute.cpu import CpuBackend
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +21,6 @@ def backend(request):
     torch = pytest.importorskip("torch")
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
-    from clustertrust.compute.cuda import TorchBackend
+    from clustertrust._compute.cuda import TorchBackend
 
     return TorchBackend("cpu" if request.param == "torch" else "cuda")

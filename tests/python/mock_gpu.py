@@ -7,8 +7,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from clustertrust.compute import cuda
-from clustertrust.compute.cuda.move import move, plain_step
+from clustertrust._compute import cuda
+from clustertrust._compute.cuda.move import move, plain_step
 
 GPU = torch.device("cuda:0")
 

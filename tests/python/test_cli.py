@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import clustertrust as ct
-from clustertrust.frontends.cli import main
+from clustertrust.cli import main
 from fcs_files import counts, flowio_file
 
 RESULTS = {"report.html", "clusters.csv", "samples.csv", "model.ct", "labelled"}
@@ -16,8 +16,8 @@ RESULTS = {"report.html", "clusters.csv", "samples.csv", "model.ct", "labelled"}
 # The command, with a signal that arrives in the middle of the second copy.
 STOPPED_RUN = """
 import os, sys
-from clustertrust.frontends.cli import main
-from clustertrust.workflows.fcs import writing
+from clustertrust.cli import main
+from clustertrust.io.fcs import writing
 
 def append_and_stop(file, channels, numbers, stream):
     stream.write(b"FCS3.1")

@@ -4,16 +4,12 @@ import ast
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
 
 import clustertrust as ct
 from toc_data import blobs
-
-PACKAGE = Path(ct.__file__).parent
-LAYERS = ["frontends", "workflows", "methods", "shared", "compute"]
 
 
 def run_python(code):
@@ -22,26 +18,6 @@ def run_python(code):
     finished = subprocess.run([sys.executable, "-c", code], check=False, **options)
     assert (finished.returncode, finished.stderr) == (0, "")
     return finished.stdout
-
-
-def top_level_imports(path):
-    for node in ast.parse(path.read_text()).body:
-        if isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-
-
-@pytest.mark.parametrize("layer", LAYERS[1:])
-def test_imports_run_one_way(layer):
-    above = tuple(f"clustertrust.{name}" for name in LAYERS[: LAYERS.index(layer)])
-    imports = [
-        (path, name)
-        for path in (PACKAGE / layer).rglob("*.py")
-        for name in top_level_imports(path)
-        if name.startswith(above)
-    ]
-    assert imports == []
 
 
 def test_small_job_is_light_silent_and_the_same_in_a_new_process():

@@ -1,1 +1,1 @@
-"""Tasks that join methods to each other and to files."""
+"""Whole jobs: the audit, cohorts, and the steps of reading and writing FCS files."""

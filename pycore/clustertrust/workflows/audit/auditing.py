@@ -1,40 +1,32 @@
 """`audit`: check the request, ask each method, and gather the answers."""
 
-import platform
-from importlib.metadata import version
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clustertrust._version import __version__
-from clustertrust.methods.cake.runs import MAX_RUNS
-from clustertrust.methods.scores import ClusterScore
-from clustertrust.methods.toc.clustering import Request, assess
-from clustertrust.methods.toc.cut_in_two import find_borders
-from clustertrust.methods.toc.settings import MAX_CLUSTERS, check_settings
-from clustertrust.methods.toc.space import Space
-from clustertrust.methods.toc.states import ESCAPE
-from clustertrust.shared.clusterers import check_clusterer
-from clustertrust.shared.devices import check_device
-from clustertrust.shared.labels import UNASSIGNED, Labels, decode_labels, encode_labels
-from clustertrust.shared.matrix import (
+from clustertrust._utils.clusterers import check_clusterer
+from clustertrust._utils.devices import check_device
+from clustertrust._utils.labels import Labels, encode_labels
+from clustertrust._utils.matrix import (
     Cells,
     check_cells_differ,
     check_matrix,
     warn_if_one_column_dominates,
 )
-from clustertrust.shared.options import check_count, check_number
-from clustertrust.shared.seeds import RandomState, check_seed, stream
+from clustertrust._utils.options import check_count, check_number
+from clustertrust._utils.seeds import RandomState, check_seed
+from clustertrust.io.fcs.provenance import hand_on, recipe_of
+from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
+from clustertrust.metrics.scores import ClusterScore
+from clustertrust.toc import fitting
+from clustertrust.toc.estimator import TOC
+from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
 from clustertrust.workflows.audit import scores, tables
+from clustertrust.workflows.audit.describing import as_clustered, describe
 from clustertrust.workflows.audit.result import Audit
 from clustertrust.workflows.audit.samples import MIN_CONFIDENCE, check_samples, count_by_sample
-from clustertrust.workflows.estimator import TOC
-from clustertrust.workflows.fcs.fingerprint import hand_on
-from clustertrust.workflows.fcs.recipe import recipe_of
-
-PREVIEW_STREAM = 100  # apart from TOC's
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 
 
 def audit(
@@ -103,52 +95,32 @@ def audit(
     labelled = Cells(values, None, cells.markers)
     check_cells_differ(labelled)
     if runs is not None:
-        runs = scores.check_given_runs(runs, cells)
+        runs = check_runs(runs, cells, "runs")
     if not settings.standardize:
         warn_if_one_column_dominates(labelled, "Drop it, or pass standardize=True,")
     if clusterer is not None:  # first, as the user's code is the likeliest to fail
-        runs = scores.rerun(clusterer, X, n_runs, seed)
+        runs = scores.rerun(clusterer, X, cells, n_runs, seed)
 
-    request = Request("labels", codes, len(names), settings, seed)
-    verdicts, atlas, device_used = assess(values, request, device)
-    space = atlas.locator.space if settings.standardize else None
-    points = _rescale(values, space)
-    overlap, overlap_scores = scores.overlap_scores(points, codes, len(names), seed)
-    # A single wild event would widen the box that the gap compares the cells with.
-    usual_codes = np.where(verdicts.states == ESCAPE, UNASSIGNED, codes)
-    all_scores = scores.gap_scores(points, usual_codes, seed) | overlap_scores
-    if agreement is not None:
-        all_scores |= agreement.to_dict() | {"mean_f1": agreement.mean_f1}
-    borders = find_borders(atlas.graph, codes[atlas.rows], len(names))
-
-    cell_table = tables.cell_table(verdicts, given)
-    clusters = tables.cluster_table(verdicts, names, overlap, borders)
+    request = Request("names", codes, names, settings, seed)
+    model = fitting.from_labels(labelled, recipe_of(X), request, device)
+    report = describe(model, labelled, model.assignments)
+    cell_table = tables.cell_table(model.assignments, given)
     if runs is not None:
-        cake = scores.cake_scores(_rescale(cells.values, space), runs, device)
+        cake = scores.cake_scores(as_clustered(model, cells.values), runs, device)
         cell_table["cake"] = np.where(is_labelled, cake, np.nan)
-        clusters["median_cake"] = pd.Series(cake[is_labelled]).groupby(codes).median().to_numpy()
-    markers = _marker_names(cells)
-    medians = tables.median_table(values, codes, markers).set_axis(clusters.index)
+        median_cake = pd.Series(cake[is_labelled]).groupby(codes).median().to_numpy()
+        before_medians = report.clusters.shape[1] - len(report.markers)
+        report.clusters.insert(before_medians, "median_cake", median_cake)
+    if agreement is not None:
+        all_scores = report.scores | agreement.to_dict() | {"mean_f1": agreement.mean_f1}
+        report = replace(report, scores=all_scores, populations=agreement.per_class())
     is_confident = cell_table["confidence"].to_numpy() >= min_confidence
-    recipe = recipe_of(X)
-    return Audit(
+    return replace(
+        report,
         cells=hand_on(X, cell_table),
-        clusters=pd.concat([clusters, medians], axis=1),
-        scores=all_scores,
         samples=None if by_sample is None else count_by_sample(by_sample, given, is_confident),
-        populations=None if agreement is None else agreement.per_class(),
-        overlap=pd.DataFrame(overlap, clusters.index, clusters.index.rename("competitor")),
-        borders=tables.border_table(borders, names),
-        gap_curve=scores.gap_curve(points, len(names), seed),
-        preview=tables.preview_table(points, verdicts, names, stream(seed, PREVIEW_STREAM)),
         n_unlabelled=len(cells) - len(codes),
-        markers=markers,
-        recipe=None if recipe is None else dict(recipe),
-        settings={name: getattr(settings, name) for name in options}
-        | {"min_confidence": min_confidence, "n_runs": len(runs or ()), "device": device_used},
-        seed=seed,
-        versions={"clustertrust": __version__, "Python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        settings=report.settings | {"min_confidence": min_confidence, "n_runs": len(runs or ())},
     )
 
 
@@ -169,15 +141,4 @@ def _compare(truth: Any, given: Labels) -> ClusterScore:
     known = encode_labels(truth, "truth", like=given, like_name="X", minus_one_is_class=True)
     if not len(known.classes):
         raise ValueError("truth is missing for every cell. Leave it out, or name some classes.")
-    return ClusterScore(*(decode_labels(side.codes, side.classes) for side in (known, given)))
-
-
-def _rescale(values: np.ndarray, space: Space | None) -> np.ndarray:
-    if space is None:
-        return values
-    return (values - space.centre.astype(values.dtype)) * space.factors.astype(values.dtype)
-
-
-def _marker_names(cells: Cells) -> list[str]:
-    columns = range(cells.values.shape[1]) if cells.markers is None else cells.markers
-    return [str(name) for name in columns]
+    return ClusterScore(known, given)

@@ -1,17 +1,13 @@
-"""What an audit found, as plain data."""
+"""What an audit found."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-MEDIAN_SUFFIX = "_median"
+from clustertrust.plot.tables import AuditTables
+from clustertrust.report import write_page
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Audit(AuditTables):
     """The result of `audit`.
 
     Attributes
@@ -53,33 +49,8 @@ class Audit:
         Text for the top of the page, such as what was sampled.
     """
 
-    cells: pd.DataFrame
-    clusters: pd.DataFrame
-    scores: dict[str, float]
-    samples: pd.DataFrame | None
-    populations: pd.DataFrame | None
-    overlap: pd.DataFrame
-    borders: pd.DataFrame
-    gap_curve: pd.DataFrame | None
-    preview: pd.DataFrame
-    n_unlabelled: int
-    markers: list[str]
-    recipe: dict[str, Any] | None
-    settings: dict[str, Any]
-    seed: int
-    versions: dict[str, str]
-    note: str = ""
-
-    @property
-    def medians(self) -> pd.DataFrame:
-        """The marker medians in `clusters`, as clusters by markers."""
-        medians = self.clusters.loc[:, self.clusters.columns.str.endswith(MEDIAN_SUFFIX)]
-        return medians.set_axis(pd.Index(self.markers, name="marker"), axis=1)
-
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Clustering audit") -> Path:
         """Write one self-contained page, whole or not at all, and return its path."""
-        from clustertrust.frontends.report import write_page  # the one import of a higher layer
-
         return write_page(self, path, title)
 
     def __repr__(self) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clustertrust.shared.labels import Labels, encode_labels
-from clustertrust.shared.matrix import Cells
-from clustertrust.shared.tables import count_table
+from clustertrust._utils.labels import Labels, encode_labels
+from clustertrust._utils.matrix import Cells
+from clustertrust._utils.tables import count_table
 
 MIN_CONFIDENCE = 0.5
 MAX_ROWS = 10_000_000

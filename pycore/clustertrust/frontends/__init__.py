@@ -1,1 +1,0 @@
-"""The command line, AnnData calls, pictures and the HTML report."""

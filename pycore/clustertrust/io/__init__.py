@@ -1,0 +1,1 @@
+"""Files: the FCS format, sheets and safe writing."""

@@ -1,0 +1,1 @@
+"""The FCS format: headers, events, and labelled copies."""

@@ -1,0 +1,105 @@
+"""A few digested values of a table, which show whether it has been changed since it was read.
+
+pandas hands `attrs` on through arithmetic, so a rescaled table still carries its old recipe.
+The fingerprint also tells the files that were read from others of the same names.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustertrust.io.fcs.header import FcsFile
+from clustertrust.preprocessing.recipe import Recipe, check_recipe
+
+N_PROBES = 1000  # rows, so that some are left in a table that is filtered to a rare population
+
+
+def take_fingerprint(cells: pd.DataFrame, files: Sequence[FcsFile]) -> str:
+    """Text, which pandas copies at no cost. `cells` holds all events of `files`, in order."""
+    step = (len(cells) // N_PROBES) | 1  # odd, or keeping every other row could lose all probes
+    return json.dumps(
+        {
+            "sizes": {file.sample: file.n_events for file in files},
+            "acquisitions": {file.sample: _acquisition(file) for file in files},
+            "markers": list(cells),
+            "step": step,
+            "letters": _letters(cells.iloc[::step]).tobytes().decode(),
+        }
+    )
+
+
+def hand_on(cells: object, table: pd.DataFrame) -> pd.DataFrame:
+    """`table`, with a note of the files that its `cells` were read from, if they were."""
+    if isinstance(cells, pd.DataFrame) and "fingerprint" in cells.attrs:
+        taken = json.loads(cells.attrs["fingerprint"])
+        table.attrs["acquisitions"] = json.dumps(taken["acquisitions"])
+    return table
+
+
+def check_same_files(table: pd.DataFrame, files: Sequence[FcsFile]) -> None:
+    """Refuse a table that was made from other files of the same names, as of another plate."""
+    read = json.loads(table.attrs.get("acquisitions") or "{}")
+    for file in files:
+        if read.get(file.sample, found := _acquisition(file)) != found:
+            raise ValueError(
+                f"table was made from another file than {file.path}: that one had "
+                f"{read[file.sample]}, and this one has {found}."
+            )
+
+
+def recipe_of(table: Any) -> Recipe | None:
+    """The recipe for just the columns of a table from `read_fcs`, if it can still give them."""
+    recipe = table.attrs.get("recipe") if isinstance(table, pd.DataFrame) else None
+    if not (isinstance(recipe, Mapping) and set(recipe) == set(Recipe.__annotations__)):
+        return None
+    checked = check_recipe(recipe)
+    if table.columns.has_duplicates or not table.columns.isin(checked["markers"]).all():
+        return None
+    if was_changed(table):
+        return None
+    checked["markers"] = table.columns.tolist()
+    checked["cofactors"] = {
+        marker: cofactor for marker, cofactor in checked["cofactors"].items() if marker in table
+    }
+    return checked
+
+
+def was_changed(table: pd.DataFrame) -> bool:
+    """Whether a value differs from the one read. Rows and columns may be dropped or reordered."""
+    if "fingerprint" not in table.attrs or not {"sample", "event"} <= set(table.index.names):
+        return False
+    taken = json.loads(table.attrs["fingerprint"])
+    markers, step = pd.Index(taken["markers"]), taken["step"]
+    expected = np.frombuffer(taken["letters"].encode(), np.uint8).reshape(-1, len(markers))
+    places = _places(table.index, pd.Series(taken["sizes"]))
+    rows = np.flatnonzero((places >= 0) & (places % step == 0))
+    expected = expected[np.ix_(places[rows] // step, markers.get_indexer(table.columns))]
+    return not np.array_equal(_letters(table.iloc[rows]), expected)
+
+
+def _acquisition(file: FcsFile) -> str:
+    """What a copy or an export of the same events keeps."""
+    when = [file.keywords[name] for name in ("date", "btim") if file.keywords.get(name)]
+    return ", ".join([f"{file.n_events:,} events", *when])
+
+
+def _places(index: pd.MultiIndex, sizes: pd.Series) -> np.ndarray:
+    """Each row's position in the table as it was read, or -1."""
+    events = index.get_level_values("event").to_numpy()
+    if events.dtype.kind != "i":
+        return np.full(len(index), -1)
+    level = index.names.index("sample")
+    spans = pd.DataFrame({"start": sizes.cumsum() - sizes, "size": sizes})
+    spans = spans.reindex(index.levels[level], fill_value=0)
+    start, size = (spans[name].to_numpy()[index.codes[level]] for name in spans)
+    return np.where((events >= 0) & (events < size), start + events, -1)
+
+
+@np.errstate(over="ignore")
+def _letters(table: pd.DataFrame) -> np.ndarray:
+    """One of 16 letters for each value, by Knuth's multiplicative hash of its bits."""
+    bits = table.to_numpy(np.float32).view(np.uint32)
+    return (ord("a") + ((bits * np.uint32(2654435761)) >> 28)).astype(np.uint8)

@@ -1,0 +1,162 @@
+"""From FCS files to a table that is ready to cluster."""
+
+import copy
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustertrust._compute.threads import imap_threads
+from clustertrust._utils.matrix import MAX_CELLS, MAX_DENSE_VALUES
+from clustertrust._utils.options import check_flag
+from clustertrust._utils.progress import progress
+from clustertrust.io.fcs.events import (
+    blocks,
+    event_index,
+    read_records,
+    scaled_values,
+    stored_values,
+)
+from clustertrust.io.fcs.header import check_files
+from clustertrust.io.fcs.listing import Paths
+from clustertrust.io.fcs.panel import ABSENT
+from clustertrust.io.fcs.planning import Reading, plan_reading
+from clustertrust.io.fcs.provenance import take_fingerprint
+from clustertrust.preprocessing.recipe import Cofactor
+
+
+def read_fcs(
+    paths: Paths,
+    *,
+    markers: Iterable[str] | None = None,
+    transform: str | None = None,
+    cofactor: Cofactor | None = None,
+    compensate: bool | None = None,
+    raw: bool = False,
+    recipe: Mapping[str, Any] | None = None,
+    verbose: bool = True,
+) -> pd.DataFrame:
+    """Read FCS files into one table that is ready to cluster.
+
+    Each file gets its stored scaling, its own spillover compensation and then arcsinh. All files
+    are checked before the first is read.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders whose .fcs and .lmd files are meant.
+    markers : list of str, optional
+        The columns, by stain or detector name, in any case. By default, the markers that all files
+        share, without time, scatter, event length, DNA, bead, viability and barcode channels.
+    transform : {"auto", "arcsinh", "none"}, optional
+        The default, "auto", applies arcsinh unless a file's values stay below 20, which means that
+        it was transformed before it was saved.
+    cofactor : float or dict, optional
+        Values become arcsinh(value / cofactor). The default, also for markers that a dict omits,
+        is 5 for mass and 150 for flow cytometry.
+    compensate : bool, optional
+        Whether to undo the spillover that each file records. True by default.
+    raw : bool
+        Give every channel as stored, in float64.
+    recipe : dict, optional
+        A model's `recipe_`, to read new files as its own were read. It takes the place of the
+        defaults of the options above.
+    verbose : bool
+        Print to standard error what was done and left out.
+
+    Returns
+    -------
+    DataFrame
+        float32 values, indexed by (sample, event). `attrs["recipe"]` is the recipe and
+        `attrs["report"]` the printed text. By `attrs["fingerprint"]`, a model knows whether the
+        recipe still describes the values.
+    """
+    check_flag("verbose", verbose)
+    plan = plan_reading(
+        check_files(paths),
+        markers=markers,
+        transform=transform,
+        cofactor=cofactor,
+        compensate=compensate,
+        raw=raw,
+        recipe=recipe,
+    )
+    files = [reading.file for reading in plan.readings]
+    n_events = sum(file.n_events for file in files)
+    if n_events > MAX_CELLS or n_events * len(plan.recipe["markers"]) > MAX_DENSE_VALUES:
+        raise ValueError(
+            f"The files hold {n_events:,} events, past one table's limit of {MAX_CELLS:,} rows and "
+            f"{MAX_DENSE_VALUES:,} values. Read fewer at a time."
+        )
+    cells = _read(plan.readings, [_all_events(reading) for reading in plan.readings])
+    cells.attrs |= {"report": plan.report, "fingerprint": take_fingerprint(cells, files)}
+    if verbose:
+        print(plan.report, file=sys.stderr)
+    return cells
+
+
+def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataFrame:
+    """One file's part of the table, or only the rows of `events`, in the file's order."""
+    if events is None:
+        return _read([reading], [_all_events(reading)])
+    chosen = events if isinstance(events, np.ndarray) else np.fromiter(events, np.int64)
+    if chosen.dtype.kind != "i" or (chosen[1:] <= chosen[:-1]).any():
+        chosen = np.unique(chosen.astype(np.int64))
+    if len(chosen) and not 0 <= chosen[0] <= chosen[-1] < reading.file.n_events:
+        raise ValueError(f"{reading.file.path} has only events 0 to {reading.file.n_events - 1}.")
+    return _read([reading], [chosen])
+
+
+def _all_events(reading: Reading) -> np.ndarray:
+    return np.arange(reading.file.n_events, dtype=np.min_scalar_type(-reading.file.n_events - 1))
+
+
+def _read(readings: Sequence[Reading], events: Sequence[np.ndarray]) -> pd.DataFrame:
+    recipe = readings[0].recipe
+    index = event_index([reading.file.sample for reading in readings], events)
+    shape = (len(index), len(recipe["markers"]))
+    values = np.empty(shape, np.float64 if recipe["raw"] else np.float32)
+    tasks, filled = [], 0
+    for reading, chosen in zip(readings, events, strict=True):
+        runs = blocks(reading.file)
+        for run in np.split(chosen, chosen.searchsorted([run.start for run in runs[1:]])):
+            if len(run):
+                tasks.append((reading, run, values[filled : filled + len(run)]))
+                filled += len(run)
+    for _ in progress(imap_threads(lambda task: _fill(*task), tasks), "Reading", len(tasks)):
+        pass
+    cells = pd.DataFrame(values, index, recipe["markers"], copy=False)
+    cells.attrs["recipe"] = copy.deepcopy(recipe)
+    return cells
+
+
+# A NaN or infinity in a file is passed on, for the check of a matrix to name its row.
+@np.errstate(all="ignore")
+def _fill(reading: Reading, events: np.ndarray, out: np.ndarray) -> None:
+    records = read_records(reading.file, slice(int(events[0]), int(events[-1]) + 1))
+    if len(events) < len(records):
+        records = records[events - events[0]]
+    stored = stored_values(reading.file, records)
+    recipe = reading.recipe
+    if recipe["raw"]:
+        out[:] = stored.take(reading.columns, axis=1)
+        out[:, np.equal(reading.columns, ABSENT)] = np.nan
+    elif recipe["transform"] == "none" or reading.already_transformed:
+        out[:] = _linear_values(reading, stored)
+    else:
+        cofactors = np.array([recipe["cofactors"][name] for name in recipe["markers"]], np.float32)
+        np.arcsinh(np.divide(_linear_values(reading, stored), cofactors, out=out), out=out)
+
+
+def _linear_values(reading: Reading, stored: np.ndarray) -> np.ndarray:
+    values = scaled_values(reading.file, stored, reading.columns, np.float32)
+    if compensation := reading.compensation:
+        _, markers, dyes = np.intersect1d(
+            reading.columns, compensation.columns, return_indices=True
+        )
+        # In float64, since a dim marker is the small difference of two bright channels.
+        mixed = scaled_values(reading.file, stored, compensation.columns)
+        values[:, markers] = mixed @ compensation.inverse[:, dyes]
+    return values

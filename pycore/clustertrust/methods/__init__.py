@@ -1,1 +1,0 @@
-"""The methods. They know nothing of files or plots."""

@@ -1,5 +1,0 @@
-"""The gap statistic: how much tighter clusters are than they would be in data with none."""
-
-from clustertrust.methods.gap.statistic import SundarTibshiraniGapStatistic
-
-__all__ = ["SundarTibshiraniGapStatistic"]

@@ -1,5 +1,0 @@
-"""External scores: how well a clustering agrees with known classes."""
-
-from clustertrust.methods.scores.cluster_score import ClusterScore
-
-__all__ = ["ClusterScore"]

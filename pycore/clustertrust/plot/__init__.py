@@ -1,0 +1,7 @@
+"""Pictures of an audit. Each takes `ax=`, or makes a figure of a fitting size, and returns it."""
+
+from clustertrust.plot.cells import scatter
+from clustertrust.plot.charts import gap, states
+from clustertrust.plot.matrices import abundance, heatmap, overlap
+
+__all__ = ["abundance", "gap", "heatmap", "overlap", "scatter", "states"]

@@ -1,0 +1,59 @@
+"""What the pictures show, as plain tables, for any plotting library."""
+
+import numpy as np
+import pandas as pd
+
+from clustertrust._utils.seeds import stream
+from clustertrust.toc.states import STATES
+from clustertrust.toc.tables import PERCENT_COLUMNS
+
+LEAST_RANGE = 0.25  # of the widest marker's
+PIXELS = 400  # a side
+FRAME_MARGIN = 0.25  # of the range of the other cells, in which outliers keep their true place
+
+
+def scaled_medians(medians: pd.DataFrame, *, same_units: bool) -> pd.DataFrame:
+    """Each marker from 0 in its lowest cluster to 1 in its highest, unless it hardly varies."""
+    values = medians.to_numpy(dtype=np.float64)
+    values = values - np.nanmin(values, axis=0)
+    ranges = np.nanmax(values, axis=0)
+    if same_units:  # or the noise of a marker that no cluster has would look like expression
+        ranges = np.maximum(ranges, LEAST_RANGE * ranges.max())
+    return pd.DataFrame(values / np.where(ranges > 0, ranges, 1), medians.index, medians.columns)
+
+
+def state_shares(clusters: pd.DataFrame) -> pd.DataFrame:
+    """Clusters by states, in percent."""
+    shares = clusters[PERCENT_COLUMNS]
+    return shares.set_axis(pd.Index(STATES, name="state"), axis=1)
+
+
+def abundance_matrix(samples: pd.DataFrame, confident: bool = False) -> pd.DataFrame:
+    """Samples by clusters, in percent of each sample's cells or of its confident ones."""
+    rows, sample_names = pd.factorize(samples["sample"])
+    columns, cluster_names = pd.factorize(samples["cluster"])
+    shares = np.full((len(sample_names), len(cluster_names)), np.nan)
+    shares[rows, columns] = samples["percent_confident" if confident else "percent"]
+    return pd.DataFrame(shares, sample_names.rename("sample"), cluster_names.rename("cluster"))
+
+
+def within_frame(values: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
+    """`values`, with far outliers moved in, since one of them would squash all other cells."""
+    usual = values[~is_outlier]
+    if not len(usual) or (margin := FRAME_MARGIN * np.ptp(usual)) == 0:
+        return values
+    return values.clip(usual.min() - margin, usual.max() + margin)
+
+
+def visible_rows(x: np.ndarray, y: np.ndarray, pixels: int = PIXELS) -> np.ndarray:
+    """One cell, drawn at random, for each pixel that has any. They come in random order."""
+    places = np.zeros(len(x), dtype=np.int64)
+    for given in (x, y):
+        values = np.asarray(given, dtype=np.float64)
+        steps = (values - values.min()) / (np.ptp(values) or 1) * (pixels - 1)
+        places = places * pixels + np.rint(steps).astype(np.int64)
+    # Files are often sorted by sample or class, and the last one must not hide the others.
+    order = stream(0).permutation(len(x))
+    on_top = np.full(pixels**2, -1)
+    np.maximum.at(on_top, places[order], np.arange(len(x)))
+    return order[np.sort(on_top[on_top >= 0])]

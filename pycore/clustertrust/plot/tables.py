@@ -1,0 +1,42 @@
+"""The tables that the pictures and the page are made from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+MEDIAN_SUFFIX = "_median"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AuditTables:
+    """What an audit found, as plain data. `clustertrust.Audit` describes each part."""
+
+    cells: pd.DataFrame
+    clusters: pd.DataFrame
+    scores: dict[str, float]
+    samples: pd.DataFrame | None
+    populations: pd.DataFrame | None
+    overlap: pd.DataFrame
+    borders: pd.DataFrame
+    gap_curve: pd.DataFrame | None
+    preview: pd.DataFrame
+    n_unlabelled: int
+    markers: list[str]
+    recipe: dict[str, Any] | None
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    note: str = ""
+
+    @property
+    def medians(self) -> pd.DataFrame:
+        """The marker medians in `clusters`, as clusters by markers."""
+        medians = self.clusters.loc[:, self.clusters.columns.str.endswith(MEDIAN_SUFFIX)]
+        return medians.set_axis(pd.Index(self.markers, name="marker"), axis=1)
+
+
+def check_report(report: Any) -> AuditTables:
+    if not isinstance(report, AuditTables):
+        raise ValueError(f"report must be the result of audit, not a {type(report).__name__}.")
+    return report

@@ -1,0 +1,315 @@
+"""What R can ask for: each function calls the public API, and lays its result out for R."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import clustertrust as ct
+from clustertrust.metrics.overlap.state import label_array
+from clustertrust.r import incoming, outgoing
+from clustertrust.r.memory_order import in_order
+from clustertrust.r.numbering import TOCFromOne
+from clustertrust.r.outgoing import factor, levels_of, with_factors
+from clustertrust.toc import model_file
+
+Result = dict[str, Any]
+
+TOC_SCALARS = (
+    *("n_clusters", "n_merge", "n_orbit", "n_escape", "n_iter", "n_features_in"),
+    *("sigma", "orbit_calibration_flag", "device", "seed", "recipe"),
+)
+OPTIONS_BY_LABEL = ("kmeans_k", "ballcover_k", "ballcover_radius")
+
+# TOC
+
+
+def toc_fit(model: TOCFromOne, X: Any, y: Any) -> Result:
+    return _toc(model.fit(X, y))
+
+
+def toc_cut(model: TOCFromOne, n_clusters: Any) -> Result:
+    return _toc(model.cut(n_clusters))
+
+
+def toc_annotate(model: TOCFromOne, X: Any) -> Result:
+    table = model.annotate(X)
+    return {"cells": _cell_table(table, model.clusters_), "ids": _ids(table.index), **table.attrs}
+
+
+def toc_save(model: TOCFromOne, path: str, names: list[str] | None, events: Any) -> None:
+    rows = None if names is None else pd.Index(names)
+    rows = rows if events is None else incoming.event_index(events)
+    model_file.write(path, replace(model.model_, rows=rows))
+
+
+def toc_load(path: str) -> Result:
+    return _toc(TOCFromOne.from_model(model_file.read(path, TOCFromOne.first_number)))
+
+
+def _toc(model: ct.TOC) -> Result:
+    settings = model.get_params() | {"random_state": model.seed_}
+    if not isinstance(model.init, str):
+        settings["init"] = factor(model.init, model.clusters_)
+    arrays = model_file.pack(replace(model.model_, rows=None))  # R keeps the cells' names itself
+    return {
+        "cells": _cell_table(model.annotate(), model.clusters_),
+        "ids": _ids(model.model_.rows),
+        "clusters": with_factors(model.cluster_table().reset_index(), model.clusters_, "cluster"),
+        "cluster_centers": model.cluster_centers_,
+        "markers": getattr(model, "feature_names_in_", None),
+        **{name: getattr(model, f"{name}_") for name in TOC_SCALARS},
+        "settings": settings,
+        "state": {name: outgoing.opaque(array) for name, array in arrays.items()},
+    }
+
+
+def _cell_table(table: pd.DataFrame, clusters: Any) -> pd.DataFrame:
+    # With a single cluster, the runner-up is -1.
+    runner_up = factor(table["runner_up"], clusters).set_categories([*map(outgoing.text, clusters)])
+    return with_factors(table, clusters, "cluster").assign(runner_up=runner_up)
+
+
+def _ids(index: pd.Index | None) -> Result:
+    """The names or events of cells that came from a file."""
+    if index is None or index.equals(pd.RangeIndex(len(index))):
+        return {"names": None, "events": None}
+    if index.names == ["sample", "event"]:
+        return {"names": None, "events": outgoing.events(index)}
+    return {"names": [*map(str, index)], "events": None}
+
+
+# Ensembles and CAKE
+
+
+def ensemble(**arguments: Any) -> list[pd.Categorical]:
+    return [factor(run) for run in ct.ensemble(**arguments)]
+
+
+def kmeans_ensemble(**arguments: Any) -> Result:
+    runs, centers, summary = ct.kmeans_ensemble(**arguments)
+    numbers = range(1, arguments["n_clusters"] + 1)
+    return {
+        "labels_list": [pd.Categorical.from_codes(run, numbers) for run in runs],
+        "centers_list": centers,
+        "ensemble_summary": _in_snake_case(summary.assign(Run=summary["Run"] + 1)),
+    }
+
+
+def cake(centers_list: Any, **arguments: Any) -> Result:
+    summary = ct.cake(centers_list=_centers_list(centers_list), **arguments)[-1]
+    return {"summary": _in_snake_case(summary)}
+
+
+def cake_with_consensus(centers_list: Any, **arguments: Any) -> Result:
+    *_, table, run = ct.cake_with_consensus(centers_list=_centers_list(centers_list), **arguments)
+    order = _levels_of_run(arguments["labels_list"], run)
+    summary = with_factors(_in_snake_case(table), order, "consensus_label")
+    return {"summary": summary, "reference_index": run + 1}
+
+
+def consensus_labels(labels_list: Any, method: str) -> Result:
+    consensus, strength, run = ct.consensus_labels(labels_list, method)
+    labels = factor(consensus, _levels_of_run(labels_list, run))
+    summary = pd.DataFrame({"consensus_label": labels, "consensus_strength": strength})
+    return {"summary": summary, "reference_index": run + 1}
+
+
+def align_labels(target: Any, source: Any) -> pd.Categorical:
+    return factor(ct.align_labels(target, source), levels_of(target))
+
+
+def pairwise_stability(labels_runs: Any) -> np.ndarray:
+    return ct.pairwise_stability(labels_runs)
+
+
+def sil_samples(centers: Any, **arguments: Any) -> np.ndarray:
+    return ct.sil_samples(centers=_centers(centers), **arguments)
+
+
+def sil_samples_stats(centers_list: Any, **arguments: Any) -> Result:
+    mean, std = ct.sil_samples_stats(centers_list=_centers_list(centers_list), **arguments)
+    return {"summary": pd.DataFrame({"mean_silhouette": mean, "std_silhouette": std})}
+
+
+def _centers(given: Result | None) -> pd.DataFrame | None:
+    """Centres under their clusters' names, since R's numbers are not row positions."""
+    if given is None:
+        return None
+    return pd.DataFrame(given["values"]).set_axis([*map(incoming.label, given["clusters"])])
+
+
+def _centers_list(given: list[Result] | None) -> list[Any] | None:
+    return None if given is None else [*map(_centers, given)]
+
+
+def _levels_of_run(runs: Any, run: int) -> Any:
+    return levels_of(runs[run]) if isinstance(runs, list) else ()
+
+
+def _in_snake_case(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns=lambda name: name.lower().replace(" ", "_"))
+
+
+# The gap and the scores
+
+
+def gap_statistic(settings: Result, **arguments: Any) -> Any:
+    result = ct.SundarTibshiraniGapStatistic(**settings).compute_gap_statistic(**arguments)
+    return result[1] if isinstance(result, tuple) else result
+
+
+def choose_k(**arguments: Any) -> Result:
+    return vars(ct.choose_k(**arguments))
+
+
+def cluster_score(y_true: Any, y_pred: Any) -> Result:
+    score = ct.ClusterScore(y_true, y_pred)
+    overlaps = with_factors(score.overlaps(), score.classes, "class")
+    return {
+        "scores": score.to_dict(),
+        **{n: getattr(score, n) for n in ("mean_f1", "n_cells", "n_missing", "n_unassigned")},
+        "per_class": _per_class(score.per_class(), score.clusters),
+        "overlaps": with_factors(overlaps, score.clusters, "cluster"),
+    }
+
+
+def _per_class(table: pd.DataFrame, clusters: Any) -> pd.DataFrame:
+    return with_factors(
+        with_factors(table.reset_index(), table.index, "class"), clusters, "cluster"
+    )
+
+
+# The Overlap Index
+
+
+def overlap_learn(method: str, model: Result, X: Any, y: Any) -> Result:
+    """The model, after a method that changes it."""
+    index = _overlap_index(**model)
+    X = in_order(X, "C")  # picking out each label's rows repays the copy
+    getattr(index, method)(X, y[0] if method == "add_sample" else y)
+    return _overlap(index)
+
+
+def overlap_resample(method: str, scores: str, model: Result, X: Any, **arguments: Any) -> Result:
+    """The mean and the single `scores` of a method that fits many times."""
+    index = _overlap_index(**model)
+    mean = getattr(index, method)(in_order(X, "C"), **arguments)
+    return {"mean": mean, "scores": getattr(index, scores)}
+
+
+def overlap_predict(model: Result, X: Any) -> np.ndarray:
+    return _overlap_index(**model).predict(X) + 1
+
+
+def overlap_restore(state: Any) -> Result:
+    index = _overlap_index(None, state)
+    return _overlap(index) | {"settings": index.get_params()}
+
+
+def _overlap_index(settings: Any, state: Any) -> ct.OverlapIndex:
+    if isinstance(state, Mapping) and "labels" in state:
+        names = np.array(state["labels"], object).ravel()
+        state = {**state, "labels": label_array([*map(incoming.label, names)])}
+    if state is not None:
+        return ct.OverlapIndex.from_state(state)
+    for name in OPTIONS_BY_LABEL:
+        if isinstance(settings[name], dict):
+            settings[name] = {incoming.label(key): one for key, one in settings[name].items()}
+    if settings["exclude_classes"] is not None:
+        settings["exclude_classes"] = [*map(incoming.label, settings["exclude_classes"])]
+    return ct.OverlapIndex(**settings)
+
+
+def _overlap(index: ct.OverlapIndex) -> Result:
+    classes, state = index.classes_, index.to_state()
+    labels = index.summary().reset_index()
+    return {
+        "index": index.index,
+        "weighted_index": index.weighted_index,
+        "labels": with_factors(labels, classes, "label", "worst_competitor"),
+        "pairs": with_factors(index.pair_table(), classes, "label", "competitor"),
+        "prototype_labels": factor(classes[state["owners"]], classes),
+        "under_prototyped_labels": np.fromiter(index.under_prototyped_labels_, object),
+        "n_missing": index.n_missing_,
+        "seed": index.seed_,
+        "state": state,
+    }
+
+
+# FCS files and simulated data
+
+
+def read_fcs(**arguments: Any) -> Result:
+    return _cells(ct.read_fcs(**arguments, verbose=False))
+
+
+def write_fcs(table: pd.DataFrame, acquisitions: str | None, **arguments: Any) -> list[Any]:
+    table.attrs["acquisitions"] = acquisitions
+    return ct.write_fcs(table=table.set_axis(incoming.event_index(table)), **arguments)
+
+
+def simulate_cytometry(**arguments: Any) -> Result:
+    cells, truth = ct.datasets.simulate_cytometry(**arguments)
+    return _cells(cells) | {"truth": truth}
+
+
+def simulate_fcs(**arguments: Any) -> pd.DataFrame:
+    truth = ct.datasets.simulate_fcs(**arguments)
+    return outgoing.events(truth.index).assign(truth=truth.array)
+
+
+def _cells(cells: pd.DataFrame) -> Result:
+    return {
+        "events": outgoing.events(cells.index),
+        "values": in_order(cells, "F"),
+        **cells.attrs,
+    }
+
+
+# The audit and cohorts
+
+
+def audit(X: Any, **arguments: Any) -> Result:
+    return _audit(ct.audit(in_order(X, "C"), **arguments))
+
+
+def audit_to_html(report: Result, path: str, title: str) -> Any:
+    clusters = report["clusters"].set_index("cluster")
+    index, populations = clusters.index, report["populations"]
+    tables = {
+        "cells": pd.DataFrame(),
+        "clusters": clusters,
+        "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
+        "populations": None if populations is None else populations.set_index("class"),
+    }
+    parts = {field.name: (report | tables)[field.name] for field in fields(ct.Audit)}
+    return ct.Audit(**parts).to_html(path, title=title)
+
+
+def run_cohort(**arguments: Any) -> Result:
+    cohort = ct.run_cohort(**arguments)
+    return {
+        "model": _toc(cohort.model),
+        "report": _audit(cohort.report),
+        "ids": _ids(cohort.report.cells.index),
+        "files": np.array(cohort.files, object),
+    }
+
+
+def _audit(report: ct.Audit) -> Result:
+    order, samples, populations = report.clusters.index, report.samples, report.populations
+    if samples is not None:
+        samples = with_factors(samples, samples["sample"].unique(), "sample")
+    return vars(report) | {
+        "cells": _cell_table(report.cells, order),
+        "clusters": with_factors(report.clusters.reset_index(), order, "cluster", "rival"),
+        "samples": None if samples is None else with_factors(samples, order, "cluster"),
+        "populations": None if populations is None else _per_class(populations, order),
+        "overlap": report.overlap.to_numpy(),
+        "medians": report.medians.to_numpy(),
+        "borders": with_factors(report.borders, order, "cluster", "other"),
+        "preview": with_factors(report.preview, order, "cluster"),
+    }

@@ -1,0 +1,107 @@
+"""The page's sentences: what was found, and how."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from clustertrust.plot.numbers import state_shares
+from clustertrust.plot.style import STATE_NAMES, printable
+from clustertrust.plot.tables import AuditTables
+
+MOST_PAIRS, MOST_NAMED, MOST_MARKERS = 5, 8, 200
+
+
+def headline_figures(report: AuditTables) -> dict[str, str]:
+    """The few numbers at the top, by caption."""
+    sizes = report.clusters["size"]
+    figures = {"Cells": f"{sizes.sum():,}", "Clusters": f"{len(sizes):,}"}
+    figures["Markers"] = f"{len(report.markers):,}"
+    if report.samples is not None:
+        figures["Samples"] = f"{report.samples['sample'].nunique():,}"
+    shares = np.average(state_shares(report.clusters), axis=0, weights=sizes)
+    return figures | dict(zip(STATE_NAMES.values(), map("{:.1f}%".format, shares), strict=True))
+
+
+def findings(report: AuditTables) -> list[str]:
+    """What to look at first."""
+    clusters, least = report.clusters, report.settings["min_confidence"]
+    cut = report.borders[report.borders["cut_in_two"]]
+    pairs = [
+        f"{printable(first)} and {printable(second)}"
+        for first, second in zip(cut["cluster"], cut["other"], strict=True)
+    ]
+    doubtful = clusters.index[clusters["median_confidence"] < least]
+    sentences = []
+    if pairs:
+        count = "One pair looks" if len(pairs) == 1 else f"{len(pairs):,} pairs look"
+        listed = _listed(pairs, "; ", MOST_PAIRS)
+        sentences.append(f"{count} like one population cut in two: {listed}.")
+    elif len(clusters) > 1:
+        sentences.append("No two clusters look like one population cut in two.")
+    else:
+        sentences.append("There is one cluster, so confidence says only how typical a cell is.")
+    if len(doubtful):
+        count = f"{len(doubtful):,} of {len(clusters):,} clusters"
+        sentences.append(f"Median confidence is below {least:g} in {count}: {_listed(doubtful)}.")
+    elif len(clusters) > 1:
+        sentences.append(f"Every cluster has a median confidence of at least {least:g}.")
+    if len(scattered := clusters.index[clusters["escape_percent"] > 50]):
+        sentences.append(f"Clusters that are mostly outliers, as debris is: {_listed(scattered)}.")
+    if report.n_unlabelled:
+        sentences.append(f"Cells left out for want of a cluster: {report.n_unlabelled:,}.")
+    return sentences
+
+
+def methods(report: AuditTables) -> str:
+    """A paragraph to paste into a paper."""
+    settings = report.settings
+    versions = [f"{name} {number}" for name, number in report.versions.items()]
+    scaled = ", each scaled to unit variance" if settings["standardize"] else ""
+    cake = f" CAKE scores come from {settings['n_runs']} runs." if settings["n_runs"] else ""
+    return (
+        f"The clustering was audited with {versions[0]} ({', '.join(versions[1:])}), with seed "
+        f"{report.seed} on device {settings['device']}. {_preparation(report.recipe)} Distances "
+        f"are Euclidean over these markers{scaled}: {_listed(report.markers, most=MOST_MARKERS)}. "
+        "States and confidence come from Trust Orbit Computation (TOC), on a graph of "
+        f"{settings['n_neighbors']} nearest neighbours among landmark cells (n_landmarks = "
+        f"{settings['n_landmarks']:,}). A cell counts as confident from "
+        f"{settings['min_confidence']:g}. Separation was scored by the Overlap Index and the gap "
+        "statistic. Two clusters were said to look like one population if they touch in the graph "
+        f"and the density of cells does not dip between them.{cake}"
+    )
+
+
+def _preparation(recipe: dict[str, Any] | None) -> str:
+    if recipe is None:
+        return "Values were used as given: any transform was applied beforehand."
+    if recipe["raw"]:
+        return "Values were used as stored in the FCS files, with no compensation or transform."
+    compensation = (
+        "compensated with each file's spillover matrix where it had one"
+        if recipe["compensation"]
+        else "not compensated"
+    )
+    if recipe["transform"] == "none":
+        return f"Values from the FCS files were {compensation}, and no transform was applied."
+    groups = defaultdict(list)
+    for marker, cofactor in recipe["cofactors"].items():
+        groups[cofactor].append(marker)
+    cofactors = "; ".join(
+        f"{cofactor:g} for {_listed(markers, most=MOST_MARKERS)}"
+        if groups.keys() - {cofactor}
+        else f"{cofactor:g}"
+        for cofactor, markers in groups.items()
+    )
+    unless = ", unless a file was already transformed" if recipe["automatic"] else ""
+    return (
+        f"Values from the FCS files were {compensation}, and transformed by arcsinh "
+        f"(cofactor {cofactors}){unless}."
+    )
+
+
+def _listed(names: Iterable[Any], separator: str = ", ", most: int = MOST_NAMED) -> str:
+    texts = [printable(name) for name in names]
+    rest = f"{separator}and {len(texts) - most:,} more" if len(texts) > most else ""
+    return separator.join(texts[:most]) + rest

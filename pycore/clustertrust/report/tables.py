@@ -1,0 +1,116 @@
+"""The page's tables, as plain text that the template escapes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from clustertrust.plot.style import printable
+from clustertrust.plot.tables import AuditTables
+
+MOST_ROWS, MOST_MARKERS = 2000, 100
+TEXT, COUNT, PERCENT, SCORE, LEVEL = "", ",.0f", ".1f", ".2f", ".3g"
+
+# By column: its heading and its format.
+CLUSTER_COLUMNS = {
+    "cluster": ("Cluster", TEXT),
+    "size": ("Cells", COUNT),
+    "percent": ("% of all", ".2f"),
+    "orbit_percent": ("ORBIT %", PERCENT),
+    "escape_percent": ("ESCAPE %", PERCENT),
+    "median_confidence": ("Median confidence", SCORE),
+    "median_cake": ("Median CAKE", SCORE),
+    "overlap_index": ("Overlap Index", SCORE),
+    "rival": ("Nearest rival", TEXT),
+    "verdict": ("Verdict", TEXT),
+}
+SAMPLE_COLUMNS = {
+    "sample": ("Sample", TEXT),
+    "cluster": ("Cluster", TEXT),
+    "n_cells": ("Cells", COUNT),
+    "percent": ("% of the sample", ".2f"),
+    "n_confident": ("Confident cells", COUNT),
+    "percent_confident": ("% of its confident cells", ".2f"),
+}
+POPULATION_COLUMNS = {
+    "class": ("Known class", TEXT),
+    "n_cells": ("Cells", COUNT),
+    "cluster": ("Matched cluster", TEXT),
+    "precision": ("Precision", SCORE),
+    "recall": ("Recall", SCORE),
+    "f1": ("F1", SCORE),
+}
+SCORE_COLUMNS = {"name": ("Score", TEXT), "value": ("Value", ".3f"), "meaning": ("Meaning", TEXT)}
+SCORES = {
+    "gap": ("Gap", "How much tighter the clusters are than in data with no structure"),
+    "gap_se": ("Standard error of the gap", "From the simulated reference sets alone"),
+    "gap_one_cluster": ("Gap of one cluster", "About what shuffled labels would score"),
+    "overlap_index": ("Overlap Index", "Mean of the clusters; 1 is fully apart"),
+    "weighted_overlap_index": ("Weighted Overlap Index", "The same, weighted by size"),
+    "ari": ("Adjusted Rand index", "Agreement with the known classes; 0 is chance, 1 is perfect"),
+    "ami": ("Adjusted mutual information", "Likewise, but less ruled by large classes"),
+    "mean_f1": ("Mean F1", "Every known class counts the same, however rare"),
+    "clustering_accuracy": ("Accuracy", "Cells in the cluster that is matched to their class"),
+    "purity": ("Purity", "Cells of their cluster's commonest class"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: list[str]
+    is_number: list[bool]
+    rows: list[list[str]]
+    n_left_out: int  # rows
+
+
+def page_tables(report: AuditTables) -> dict[str, Table]:
+    """Those that the audit has the data for, by name."""
+    clusters = report.clusters.assign(
+        percent=100 * report.clusters["size"] / report.clusters["size"].sum()
+    )
+    scores = [
+        {"name": name, "value": report.scores[key], "meaning": meaning}
+        for key, (name, meaning) in SCORES.items()
+        if key in report.scores
+    ]
+    medians = islice(report.medians.items(), MOST_MARKERS)
+    tables = {
+        "clusters": _select(clusters.rename_axis("cluster").reset_index(), CLUSTER_COLUMNS),
+        "scores": _select(pd.DataFrame(scores), SCORE_COLUMNS),
+        "medians": _table(
+            [("Cluster", TEXT, clusters.index)] + [(name, LEVEL, part) for name, part in medians]
+        ),
+    }
+    if report.samples is not None:
+        tables["samples"] = _select(report.samples, SAMPLE_COLUMNS)
+    if report.populations is not None:
+        populations = report.populations.rename_axis("class").reset_index()
+        tables["populations"] = _select(populations, POPULATION_COLUMNS)
+    return tables
+
+
+def _select(frame: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> Table:
+    return _table([(*columns[name], frame[name]) for name in columns if name in frame])
+
+
+def _table(columns: list[tuple[str, str, Any]]) -> Table:
+    """Each column is a heading, a format and the values."""
+    headings, kinds, values = zip(*columns, strict=True)
+    texts = map(_texts, kinds, values)
+    return Table(
+        [printable(heading) for heading in headings],
+        [kind != TEXT for kind in kinds],
+        [list(row) for row in zip(*texts, strict=True)],
+        max(len(values[0]) - MOST_ROWS, 0),
+    )
+
+
+def _texts(kind: str, values: Iterable[Any]) -> list[str]:
+    def text(value: Any) -> str:
+        if pd.isna(value) is True:  # a label may be a tuple
+            return "\N{EN DASH}"
+        return printable(value) if kind == TEXT else format(value, kind)
+
+    return [text(value) for value in islice(values, MOST_ROWS)]

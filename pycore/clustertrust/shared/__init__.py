@@ -1,1 +1,0 @@
-"""Parts that every method uses: input checks, labels, count tables, seeds and progress."""

@@ -1,0 +1,326 @@
+"""TOC as a scikit-learn estimator."""
+
+import copy
+import os
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from clustertrust._utils.devices import check_device
+from clustertrust._utils.labels import Labels, decode_labels, encode_labels
+from clustertrust._utils.matrix import (
+    Cells,
+    check_cells_differ,
+    check_matrix,
+    warn_if_one_column_dominates,
+)
+from clustertrust._utils.options import check_choice, check_count
+from clustertrust._utils.seeds import RandomState, check_seed
+from clustertrust.io.fcs.listing import names_files
+from clustertrust.io.fcs.provenance import hand_on, recipe_of
+from clustertrust.io.fcs.reading import read_fcs
+from clustertrust.preprocessing.recipe import check_same_recipe, require_recipe
+from clustertrust.toc import fitting, model_file, tables
+from clustertrust.toc.assignments import Assignments
+from clustertrust.toc.model import Model
+from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
+from clustertrust.toc.states import ORBIT, STATES
+
+FLAG_BELOW_PERCENT = 12
+
+
+class TOC(ClusterMixin, BaseEstimator):
+    """Trust Orbit Computation: a cluster, a state and a confidence for every cell.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        At most 1,000. "auto" cuts the hierarchy where its splits stop following dips in density.
+        With `y` or ``init=labels``, "auto" means one cluster for each name.
+    init : "graph", "kmeans" or array-like of shape (n_cells,), default="graph"
+        The first labels: from the trust graph, from k-means as published, or somebody else's
+        clustering to refine, whose labels come back as given.
+    standardize : bool, default=False
+        Give each marker unit variance. It suits markers in different units, and harms principal
+        components and most arcsinh data.
+    n_neighbors : int, default=25
+        A neighbourhood. A distant clump of fewer cells is ESCAPE. It shrinks in a tiny set.
+    n_landmarks : int, default=25000
+        About how many cells the graph is built on. Rare and odd cells are favoured.
+    trust_target : float, default=0.8
+        The trust at the median distance to a nearest neighbour.
+    merge_threshold : float, default=0.65
+        The dominance of its own cluster that a MERGE cell needs.
+    phase1_steps, phase2_steps : int, default=20, 10
+        The steps that MERGE cells take, and then ORBIT cells. The published counts are 300 and 150.
+    pi, alpha_adaptive, alpha_fixed, max_step : float, default=0.6, 0.15, 0.4, 0.08
+        A MERGE cell steps ``min(pi * trust * alpha_adaptive * distance, max_step)`` toward each
+        neighbour, and an ORBIT cell ``pi * trust * alpha_fixed``. The median distance to a
+        nearest neighbour counts as 3.
+    assignment : "local" or "centroid", default="local"
+        "local" gives a moved cell the likeliest of its neighbours' clusters, each a Gaussian with
+        its own shape. "centroid" gives it the nearest centre, as published.
+    n_refinement : int, default=0
+        Further passes of moving and assigning. The published count is 5.
+    refine_tol : float, default=0.002
+        Those passes end once a smaller share of the labels changes.
+    device : "auto", "cpu", "cuda" or "cuda:N", default="auto"
+        "auto" takes a GPU when torch sees one and the job is large enough to gain.
+    random_state : int, Generator or None, default=0
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_cells,)
+        Clusters are numbered from 0 by falling size, unless the user named them.
+    states_ : ndarray of shape (n_cells,)
+        "MERGE" inside a cluster, "ORBIT" on a border and "ESCAPE" for an outlier.
+    confidence_ : ndarray of shape (n_cells,)
+        From 0 to 1: the chance that a 3-step walk on the trust graph ends in the cell's cluster,
+        lowered where the cell is far from that cluster's centre, in a minority that a finer cut
+        sets apart, or unlike its neighbours. It ranks cells, and is not the probability of being
+        right.
+    runner_up_ : ndarray of shape (n_cells,)
+        The next best cluster. With a single cluster it is -1.
+    clusters_ : ndarray of shape (n_clusters_,)
+        The labels, in the order of `cluster_centers_` and `orbit_percent_`.
+    cluster_centers_ : ndarray of shape (n_clusters_, n_markers)
+        Means in the data's units, estimated from the landmarks, without far outliers. They are
+        NaN for a name that only such outliers have.
+    orbit_percent_ : ndarray of shape (n_clusters_,)
+    orbit_calibration_flag_ : bool
+        Whether under 12% of the cells are ORBIT, as with well-separated or too few clusters.
+    n_clusters_, n_merge_, n_orbit_, n_escape_, n_iter_, n_features_in_, seed_ : int
+    sigma_ : float
+        The width of the trust kernel, in the data's units or in standard deviations.
+    feature_names_in_ : ndarray of shape (n_markers,)
+        Only where the markers have names.
+    device_ : str
+        Where the fit ran.
+    recipe_ : dict or None
+        How `read_fcs` prepared the cells, for use on new files.
+    model_ : Model
+        The parts from which the attributes above are read: recipe, graph, partition, assignments.
+    """
+
+    first_number: ClassVar[int] = 0  # of the clusters
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        init: Any = "graph",
+        standardize: bool = False,
+        n_neighbors: int = 25,
+        n_landmarks: int = 25_000,
+        trust_target: float = 0.8,
+        merge_threshold: float = 0.65,
+        phase1_steps: int = 20,
+        phase2_steps: int = 10,
+        pi: float = 0.6,
+        alpha_adaptive: float = 0.15,
+        alpha_fixed: float = 0.4,
+        max_step: float = 0.08,
+        assignment: str = "local",
+        n_refinement: int = 0,
+        refine_tol: float = 0.002,
+        device: str = "auto",
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.standardize = standardize
+        self.n_neighbors = n_neighbors
+        self.n_landmarks = n_landmarks
+        self.trust_target = trust_target
+        self.merge_threshold = merge_threshold
+        self.phase1_steps = phase1_steps
+        self.phase2_steps = phase2_steps
+        self.pi = pi
+        self.alpha_adaptive = alpha_adaptive
+        self.alpha_fixed = alpha_fixed
+        self.max_step = max_step
+        self.assignment = assignment
+        self.n_refinement = n_refinement
+        self.refine_tol = refine_tol
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the cells.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cells, n_markers)
+        y : array-like of shape (n_cells,), optional
+            Names for any of the cells, with None, NaN or -1 for the rest. They are kept, and
+            spread to the other cells. An `n_clusters` above their count finds further clusters.
+        """
+        cells, request, n_clusters = self._check_request(X, y)
+        return self._adopt(fitting.fit(cells, recipe_of(X), request, n_clusters, self.device))
+
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit`, then `labels_`."""
+        return self.fit(X, y).labels_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The clusters of new cells. `X` is as for `annotate`."""
+        assignments, _ = self._assign(self._read(X))
+        return self.clusters_[assignments.labels]
+
+    def annotate(self, X: Any = None) -> pd.DataFrame:
+        """Each cell's cluster, state, confidence and runner-up.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cells, n_markers), or FCS files or their folder, optional
+            A DataFrame's markers are matched by name, and files are read by `recipe_`. The
+            default is the fitted cells.
+        """
+        X, model = self._read(X), self.model_
+        assignments, index = (model.assignments, model.rows) if X is None else self._assign(X)
+        return hand_on(X, tables.cell_table(assignments, self.clusters_, index))
+
+    def cut(self, n_clusters: int | str) -> Self:
+        """A new model, as `fit` would give with `n_clusters`, without a new neighbour search."""
+        check_is_fitted(self)
+        count = _check_count(n_clusters, self.model_.request)
+        if count is not None and count > (n_landmarks := len(self.model_.graph.rows)):
+            raise ValueError(
+                f"This model has {n_landmarks:,} landmarks, too few for {count:,} clusters. "
+                "Fit anew."
+            )
+        model = fitting.cut(self.model_, count, self.device)
+        return copy.copy(self).set_params(n_clusters=n_clusters)._adopt(model)
+
+    def cluster_table(self) -> pd.DataFrame:
+        """Each cluster's size, share of each state and median confidence."""
+        check_is_fitted(self)
+        return tables.cluster_table(self.model_.assignments, self.clusters_)
+
+    def summary(self) -> None:
+        """Print the counts of the states, and `cluster_table`."""
+        table = self.cluster_table()
+        counts = {"MERGE": self.n_merge_, "ORBIT": self.n_orbit_, "ESCAPE": self.n_escape_}
+        print(
+            f"TOC: {len(self.labels_):,} cells, {self.n_features_in_:,} markers, "
+            f"{self.n_clusters_} clusters (sigma {self.sigma_:.3g}, on {self.device_})",
+            "  ".join(f"{name} {n:,} ({n / len(self.labels_):.1%})" for name, n in counts.items()),
+            table.reset_index().to_string(index=False, float_format="{:.2f}".format),
+            sep="\n\n",
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model, whole or not at all, for `load`. The file holds no pickle."""
+        check_is_fitted(self)
+        model_file.write(path, self.model_)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """The fitted estimator whose `model_` this is."""
+        request = model.request
+        inits = {"labels": decode_labels(request.codes, request.names), "names": "graph"}
+        options = {"init": inits.get(request.start, request.start), "random_state": request.seed}
+        return (
+            cls(len(model.partition)).set_params(**options, **vars(request.settings))._adopt(model)
+        )
+
+    def labels_of_runs(self, X: Any, runs: list[tuple[int, np.ndarray | None]]) -> list[np.ndarray]:
+        """For `ensemble`: the labels of each run, which is a seed and its rows or None for all."""
+        cells, request, n_clusters = self._check_request(X, None)
+        return fitting.fit_runs(cells.values, request, n_clusters, runs, self.device)
+
+    def _check_request(self, X: Any, y: Any) -> tuple[Cells, Request, int | None]:
+        settings, seed = check_settings(vars(self)), check_seed(self.random_state)
+        check_device(self.device)
+        cells = check_matrix(X)
+        start, given = self._check_start(cells, y)
+        request = Request(start, given.codes, given.classes, settings, seed, self.first_number)
+        n_clusters = _check_count(self.n_clusters, request)
+        if len(cells) < (n_clusters or 1):
+            raise ValueError(f"X has {len(cells):,} cells, fewer than {n_clusters:,} clusters.")
+        check_cells_differ(cells)
+        if not settings.standardize:
+            warn_if_one_column_dominates(cells, "Drop it, or pass standardize=True,")
+        return cells, request, n_clusters
+
+    def _check_start(self, cells: Cells, y: Any) -> tuple[str, Labels]:
+        has_labels = not (isinstance(self.init, str) or self.init is None)
+        start = "labels" if has_labels else check_choice("init", self.init, ("graph", "kmeans"))
+        if y is not None and len((names := encode_labels(y, "y", like=cells)).classes):
+            if start != "graph":
+                raise ValueError("y sets the first labels, so leave init at its default.")
+            return "names", names
+        if not has_labels:
+            return start, Labels(np.empty(0, np.int32), np.empty(0, np.int64), None)
+        labels = encode_labels(self.init, "init", like=cells)
+        if not len(labels.classes):
+            raise ValueError("init labels no cell, so there is nothing to refine.")
+        return start, labels
+
+    def _read(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if not names_files(X):
+            return X
+        return read_fcs(X, recipe=require_recipe(self.recipe_), verbose=False)
+
+    def _assign(self, X: Any) -> tuple[Assignments, pd.Index | None]:
+        cells = check_matrix(X, min_cells=1, markers=self.model_.markers)
+        if cells.values.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {cells.values.shape[1]} features, but TOC is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if self.recipe_ is not None and isinstance(X, pd.DataFrame):
+            check_same_recipe(recipe_of(X.iloc[:0][self.recipe_["markers"]]), self.recipe_)
+        return self.model_.predictor.predict(cells.values, self.device), cells.index
+
+    def _adopt(self, model: Model) -> Self:
+        assignments, index = model.assignments, model.graph.index
+        self.model_ = model
+        self.n_clusters_, self.n_features_in_ = model.partition.centers.shape
+        self.clusters_ = model.partition.names.copy()
+        self.labels_ = self.clusters_[assignments.labels]
+        self.runner_up_ = decode_labels(assignments.runner_up, self.clusters_)
+        self.states_ = np.array(STATES, dtype=object)[assignments.states]
+        self.confidence_ = assignments.confidence.astype(np.float64)
+        self.cluster_centers_ = model.partition.centers.copy()
+        counts = tables.state_counts(assignments, self.n_clusters_)
+        self.n_merge_, self.n_orbit_, self.n_escape_ = counts.sum(axis=0).tolist()
+        self.orbit_percent_ = tables.percentages(counts)[:, ORBIT]
+        self.orbit_calibration_flag_ = 100 * self.n_orbit_ < FLAG_BELOW_PERCENT * len(self.labels_)
+        unit = 1 if model.request.settings.standardize else index.scaler.factors[0]
+        self.sigma_ = float(index.kernel.sigma / unit)
+        self.n_iter_, self.device_ = model.n_passes, model.device
+        self.seed_, self.recipe_ = model.request.seed, model.recipe
+        self.__dict__.pop("feature_names_in_", None)
+        if model.markers is not None and model.markers.inferred_type == "string":
+            self.feature_names_in_ = model.markers.to_numpy(dtype=object)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def load(path: str | os.PathLike[str]) -> TOC:
+    """Read a model that `TOC.save` wrote, in Python or in R."""
+    return TOC.from_model(model_file.read(path))
+
+
+def _check_count(n_clusters: Any, request: Request) -> int | None:
+    """The number of clusters to make, or None to let the data say."""
+    n_names = len(request.names)
+    if n_names > MAX_CLUSTERS:
+        raise ValueError(f"There are {n_names:,} labels, past the limit of {MAX_CLUSTERS:,}.")
+    if isinstance(n_clusters, str):
+        if n_clusters != "auto":
+            raise ValueError(f"n_clusters must be a whole number or 'auto', not {n_clusters!r}.")
+        return n_names or None
+    count = check_count("n_clusters", n_clusters, high=MAX_CLUSTERS)
+    if request.start == "labels" and count != n_names:
+        raise ValueError(f"init has {n_names} clusters, so it cannot be refined into {count}.")
+    return max(count, n_names)

@@ -1,0 +1,72 @@
+"""A fitted model's four parts, and the one operation that gives its graph a new partition."""
+
+from dataclasses import dataclass, replace
+from itertools import count, islice
+
+import numpy as np
+import pandas as pd
+
+from clustertrust._compute.backend import Array, Backend, transfer
+from clustertrust.graph.landmark_graph import LandmarkGraph
+from clustertrust.preprocessing.recipe import Recipe
+from clustertrust.toc.assignments import Assignments, Predictor
+from clustertrust.toc.hierarchy import Hierarchy
+from clustertrust.toc.partition import Partition, build_partition, recoding
+from clustertrust.toc.settings import Request
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that a fitted model is. It lies on the host, whichever device made it."""
+
+    recipe: Recipe | None
+    graph: LandmarkGraph
+    partition: Partition
+    assignments: Assignments
+
+    request: Request
+    rows: pd.Index | None
+    markers: pd.Index | None
+    n_passes: int
+    device: str
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.graph.index, self.partition, self.request.settings.merge_threshold)
+
+
+def repartition(
+    backend: Backend, graph: LandmarkGraph, hierarchy: Hierarchy, labels: Array, request: Request
+) -> tuple[Partition, Assignments]:
+    """Give the landmarks of `graph`, which is on the device, new `labels`, and assign its cells.
+
+    The clusters that `request` names come first. The others are numbered by falling size.
+    """
+    n_named = len(request.names)
+    n_clusters = max(int(labels.max()) + 1, n_named)  # a name may have only outliers
+    names = cluster_names(request.names, n_clusters, request.first_number)
+    partition = build_partition(backend, graph, hierarchy, labels, names)
+    predictor = Predictor(graph.index, partition, request.settings.merge_threshold)
+    given = request.codes if request.start == "names" else None
+    assignments = predictor.assign(backend, graph.cells, given)
+
+    sizes = np.bincount(assignments.labels, minlength=n_clusters)
+    order = np.r_[np.arange(n_named), n_named + np.argsort(-sizes[n_named:], kind="stable")]
+    new = recoding(order).astype(np.int32)
+    return transfer(partition, backend.get).reordered(order), replace(
+        assignments, labels=new[assignments.labels], runner_up=new[assignments.runner_up]
+    )
+
+
+def cluster_names(names: np.ndarray, n_clusters: int, first_number: int) -> np.ndarray:
+    """The user's `names`, then labels of the same kind that differ from all of them."""
+    n_further = n_clusters - len(names)
+    if n_further == 0:
+        return names
+    if not len(names):
+        return first_number + np.arange(n_clusters)
+    if names.dtype.kind in "iuf" and (first := int(names.max(initial=0)) + 1) < 2**53:
+        return np.append(names, first + np.arange(n_further))
+    taken = {str(name).casefold() for name in names}
+    unused = (name for number in count(1) if (name := f"new_{number}") not in taken)
+    return np.append(names.astype(object), np.fromiter(islice(unused, n_further), object))

@@ -1,0 +1,68 @@
+"""The tables and scores that describe a model's clusters, whoever made them."""
+
+import platform
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+
+from clustertrust._utils.labels import UNASSIGNED
+from clustertrust._utils.matrix import Cells
+from clustertrust._utils.seeds import stream
+from clustertrust._version import __version__
+from clustertrust.toc.assignments import Assignments
+from clustertrust.toc.cut_in_two import find_borders
+from clustertrust.toc.model import Model
+from clustertrust.toc.states import ESCAPE
+from clustertrust.toc.tables import cell_table
+from clustertrust.workflows.audit import scores, tables
+from clustertrust.workflows.audit.result import Audit
+from clustertrust.workflows.audit.samples import MIN_CONFIDENCE
+
+PREVIEW_STREAM = 100  # apart from TOC's
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
+GRAPH_SETTINGS = ("standardize", "n_neighbors", "n_landmarks")
+
+
+def describe(model: Model, cells: Cells, assignments: Assignments) -> Audit:
+    """The audit of `cells`, which are the model's own or new ones, without samples or truth.
+
+    Borders are those of the model's landmarks. A cluster with none of these cells has no scores.
+    """
+    names, seed, codes = model.partition.names, model.request.seed, assignments.labels
+    points = as_clustered(model, cells.values)
+    overlap, overlap_scores = scores.overlap_scores(points, codes, len(names), seed)
+    # A single outlier would widen the box that the gap compares the cells with.
+    inlier_codes = np.where(assignments.states == ESCAPE, UNASSIGNED, codes)
+    borders = find_borders(model.graph.landmarks, model.partition.labels, len(names))
+    clusters = tables.cluster_table(assignments, names, overlap, borders)
+    columns = range(cells.values.shape[1]) if cells.markers is None else cells.markers
+    markers = [str(name) for name in columns]
+    medians = tables.median_table(cells.values, codes, len(names), markers)
+    return Audit(
+        cells=cell_table(assignments, names, cells.index),
+        clusters=pd.concat([clusters, medians.set_axis(clusters.index)], axis=1),
+        scores=scores.gap_scores(points, inlier_codes, seed) | overlap_scores,
+        samples=None,
+        populations=None,
+        overlap=pd.DataFrame(overlap, clusters.index, clusters.index.rename("competitor")),
+        borders=tables.border_table(borders, names),
+        gap_curve=scores.gap_curve(points, len(names), seed),
+        preview=tables.preview_table(points, assignments, names, stream(seed, PREVIEW_STREAM)),
+        n_unlabelled=0,
+        markers=markers,
+        recipe=None if model.recipe is None else dict(model.recipe),
+        settings={name: getattr(model.request.settings, name) for name in GRAPH_SETTINGS}
+        | {"min_confidence": MIN_CONFIDENCE, "n_runs": 0, "device": model.device},
+        seed=seed,
+        versions={"clustertrust": __version__, "Python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    )
+
+
+def as_clustered(model: Model, values: np.ndarray) -> np.ndarray:
+    """`values`, standardised if the model's were."""
+    if not model.request.settings.standardize:
+        return values
+    scaler = model.graph.index.scaler
+    return (values - scaler.center.astype(values.dtype)) * scaler.factors.astype(values.dtype)

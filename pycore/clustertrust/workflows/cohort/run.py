@@ -1,0 +1,215 @@
+"""`run_cohort`: check the request, fit on a sample, label every file and write the results."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from clustertrust._utils.devices import check_device
+from clustertrust._utils.matrix import MAX_CELLS, check_matrix
+from clustertrust._utils.options import check_count, check_flag
+from clustertrust._utils.seeds import check_seed
+from clustertrust.io.fcs.header import FcsFile, check_files
+from clustertrust.io.fcs.listing import PathLike, Paths
+from clustertrust.io.fcs.planning import Plan, plan_reading
+from clustertrust.io.fcs.writing import copy_paths
+from clustertrust.io.output_folder import staged_results
+from clustertrust.io.spreadsheets import write_csv
+from clustertrust.preprocessing.recipe import Cofactor, check_same_recipe, require_recipe
+from clustertrust.toc.estimator import TOC, load
+from clustertrust.toc.settings import MAX_CLUSTERS, check_settings
+from clustertrust.toc.tables import PERCENT_COLUMNS, percentages
+from clustertrust.workflows.audit import Audit
+from clustertrust.workflows.audit.describing import describe
+from clustertrust.workflows.cohort.files import draw_sample, label_files
+
+COPIES = "labelled"
+MODEL, CLUSTERS, SAMPLES, REPORT = "model.ct", "clusters.csv", "samples.csv", "report.html"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """The result of `run_cohort`.
+
+    Attributes
+    ----------
+    model : TOC
+        Fitted. Its per-cell attributes are those of the cells that it was fitted on.
+    report : Audit
+        The audit of the sample, whose `cells` are the model's results for it. Sizes, shares of
+        the states and counts per sample are those of all cells.
+    files : list of str
+        What was written.
+    """
+
+    model: TOC
+    report: Audit
+    files: list[str]
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """A row for each of the model's clusters, as in clusters.csv."""
+        return self.report.clusters
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """A row per sample and cluster, as in samples.csv."""
+        return self.report.samples
+
+    def __repr__(self) -> str:
+        return f"{self.report.note}\n{self.report!r}"
+
+
+def run_cohort(
+    paths: Paths,
+    folder: PathLike | None = None,
+    *,
+    model: TOC | PathLike | None = None,
+    sample_size: int = 500_000,
+    markers: Iterable[str] | None = None,
+    transform: str | None = None,
+    cofactor: Cofactor | None = None,
+    compensate: bool | None = None,
+    copies: bool = True,
+    verbose: bool = True,
+) -> Cohort:
+    """Fit on a sample drawn evenly across FCS files, then label every cell, file by file.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        FCS files, or their folders.
+    folder : path, optional
+        Where to write report.html, clusters.csv, samples.csv, model.ct and labelled/*.fcs. They
+        appear together at the end. They replace those of an earlier run on the same files, or on
+        some of them, and nothing else.
+    model : TOC or path, optional
+        An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
+        ``TOC()``. A fitted one, or its file, is applied as it is, with its own recipe.
+    sample_size : int, default=500000
+        The cells held in memory, to fit and audit. A smaller cohort is used whole.
+    markers, transform, cofactor, compensate
+        As for `read_fcs`.
+    copies : bool, default=True
+        Whether `folder` gets the labelled copies, which are as large as the files.
+    verbose : bool, default=True
+        Print to standard error how the files are read.
+
+    Returns
+    -------
+    Cohort
+
+    Notes
+    -----
+    Files go through joblib, so ``with joblib.parallel_config(backend="dask")`` spreads them over
+    a cluster, with the same results. Its workers must see `paths` and `folder` where they are here.
+    """
+    check_flag("copies", copies)
+    check_flag("verbose", verbose)
+    model = _check_model(model)
+    files = check_files(paths)
+    n_clusters = 1 if _is_fitted(model) or model.n_clusters == "auto" else int(model.n_clusters)
+    fewest = max(2, len(files), n_clusters)
+    sample_size = check_count("sample_size", sample_size, low=fewest, high=MAX_CELLS)
+    options = {"transform": transform, "cofactor": cofactor, "compensate": compensate}
+    plan = _plan(files, model, markers, options)
+    if folder is None:
+        return _analyse(plan, model, sample_size, {}, verbose)
+
+    folder = Path(folder).expanduser().resolve()
+    # Even without copies, since a rerun removes the earlier ones, and those may be the inputs.
+    targets = copy_paths(files, folder / COPIES, overwrite=True)
+    copy_names = {sample: f"{COPIES}/{path.name}" for sample, path in targets.items() if copies}
+    names = [*copy_names.values(), MODEL, CLUSTERS, SAMPLES, REPORT]
+    with staged_results(folder, names, [file.path for file in files]) as staging:
+        targets = {sample: staging / name for sample, name in copy_names.items()}
+        cohort = _analyse(plan, model, sample_size, targets, verbose)
+        cohort.model.save(staging / MODEL)
+        write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
+        write_csv(cohort.samples, staging / SAMPLES)
+        cohort.report.to_html(staging / REPORT)
+    return replace(cohort, files=[str(folder / name) for name in names])
+
+
+def _check_model(model: Any) -> TOC:
+    """A fitted model, or a fresh one whose seed is settled."""
+    if isinstance(model, str | os.PathLike):
+        model = load(model)
+    model = TOC() if model is None else model
+    if not isinstance(model, TOC):
+        raise ValueError(f"model must be a TOC or the path of a saved one, not {model!r}.")
+    check_device(model.device)
+    if _is_fitted(model):
+        require_recipe(model.recipe_)
+        return model
+    check_settings(vars(model))
+    if model.n_clusters != "auto":
+        check_count("n_clusters", model.n_clusters, high=MAX_CLUSTERS)
+    return clone(model).set_params(random_state=check_seed(model.random_state))
+
+
+def _is_fitted(model: TOC) -> bool:
+    return hasattr(model, "labels_")
+
+
+def _plan(
+    files: Sequence[FcsFile], model: TOC, markers: Iterable[str] | None, options: dict[str, Any]
+) -> Plan:
+    if not _is_fitted(model):
+        return plan_reading(files, markers=markers, **options)
+    if markers is not None:
+        raise ValueError("A fitted model reads its own markers, so leave out markers=.")
+    plan = plan_reading(files, recipe=model.recipe_, **options)
+    try:
+        check_same_recipe(plan.recipe, model.recipe_)
+    except ValueError:
+        raise ValueError(
+            "The model was fitted on another scale, so leave out transform= and cofactor=."
+        ) from None
+    return plan
+
+
+def _analyse(
+    plan: Plan, model: TOC, sample_size: int, targets: dict[str, Path], verbose: bool
+) -> Cohort:
+    if verbose:
+        print(plan.report, file=sys.stderr)
+    was_fitted = _is_fitted(model)
+    seed = model.seed_ if was_fitted else check_seed(model.random_state)
+    sample = draw_sample(plan, sample_size, seed)
+    cells = check_matrix(sample)
+    if was_fitted:
+        assignments = model.model_.predictor.predict(cells.values, model.device)
+    else:
+        assignments = model.fit(sample).model_.assignments
+    report = describe(model.model_, cells, assignments)
+    del sample, cells
+    state_counts, samples = label_files(
+        model.model_.predictor, model.device, plan.readings, targets
+    )
+
+    report.clusters["size"] = state_counts.sum(axis=1)
+    report.clusters[PERCENT_COLUMNS] = percentages(state_counts)
+    note = _note(len(report.cells), int(state_counts.sum()), len(plan.readings), was_fitted)
+    return Cohort(model, replace(report, samples=samples, note=note), [])
+
+
+def _note(n_sampled: int, n_cells: int, n_files: int, was_fitted: bool) -> str:
+    cohort = f"all {n_cells:,} cells of {n_files:,} file{'s' * (n_files > 1)}"
+    if was_fitted:
+        origin = f"A TOC model that was fitted earlier labelled {cohort}."
+    elif n_sampled == n_cells:
+        origin = f"TOC clustered {cohort}."
+    else:
+        origin = f"TOC was fitted on a sample, and then labelled {cohort}."
+    if n_sampled == n_cells:
+        return origin
+    return (
+        f"{origin} Counts and percentages are those of all cells. Medians, scores and verdicts "
+        f"come from a sample of {n_sampled:,} cells, drawn evenly across the files."
+    )
