@@ -16,8 +16,21 @@ CYTOMETRY = {
     "FlowSOM_68983": 6,
     "MultiCenter_CyTOF": 4,
 }
+# TOC's clustering was designed on the five above, and not on these eight.
+FURTHER_CYTOMETRY = {
+    "HIMC_PBMC_28pop": 28,
+    "MEM_PBMC": 7,
+    "COVID_flow": 4,
+    "Activation_live": 5,
+    "Barcode_flow": 20,
+    "CITE_Hao": 14,
+    "CITE_Stuart": 14,
+    "CITE_Granja": 9,
+}
+THIRTEEN_SETS = CYTOMETRY | FURTHER_CYTOMETRY
 SCRNA_SEQ = {"Zheng_sorted_PBMC": 10, "Worm_neuron": 10, "Mixology_RNAmix": 7}
 SIMULATED_CLUSTERS = 22
+NOT_MARKERS = ["label", "sample", "batch", "condition"]
 
 
 def data_folder() -> Path | None:
@@ -26,14 +39,30 @@ def data_folder() -> Path | None:
     return Path(folder) if folder else None
 
 
-def load_labelled(name: str, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
-    """A set's markers and labels, shuffled, since some files are sorted by class."""
+def study_of(name: str) -> str:
+    """The study that a set counts under. The CITE sets were gated by one group, and are one."""
+    return "CITE" if name.startswith("CITE_") else name
+
+
+def load_table(name: str, seed: int = 0, most_cells: int | None = None) -> pd.DataFrame:
+    """A set with all its columns, shuffled, since some files are sorted by class."""
     folder = data_folder()
     if folder is None:
         raise SystemExit(f"Set {FOLDER_VARIABLE} to the folder that holds labelled/.")
     table = pd.read_parquet(folder / "labelled" / f"{name}.parquet")
-    table = table.sample(frac=1, random_state=seed).reset_index(drop=True)
-    return table.drop(columns=["label", "sample"], errors="ignore"), table["label"]
+    return table.sample(frac=1, random_state=seed).iloc[:most_cells].reset_index(drop=True)
+
+
+def markers_of(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns=NOT_MARKERS, errors="ignore")
+
+
+def load_labelled(
+    name: str, seed: int = 0, most_cells: int | None = None
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The markers and labels of `load_table`."""
+    table = load_table(name, seed, most_cells)
+    return markers_of(table), table["label"]
 
 
 def is_correct(gates: pd.Series, clusters: pd.Series | np.ndarray) -> pd.Series:
