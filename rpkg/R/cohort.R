@@ -5,7 +5,7 @@
 #'
 #' @inheritParams read_fcs
 #' @param folder Where to write `report.html`, `clusters.csv`, `samples.csv`, `model.ct` and
-#'   `labelled/*.fcs`. They appear together at the end, and number the clusters as R does.
+#'   `labelled/*.fcs`. They appear together at the end, with the model's cluster numbers.
 #' @param model An unfitted [TOC()] gives the settings and the seed. The default is `TOC()`. A
 #'   fitted one, or the path of a saved one, is applied as it is, with its own recipe.
 #' @param sample_size The cells held in memory, to fit and audit. A smaller cohort is used whole.

@@ -1,10 +1,11 @@
-PYTHON_VERSION <- "3.11"
+PYTHON_VERSION <- "3.14"
 RETICULATE_VERSION <- "1.41.0"
 REQUIREMENTS <- c(
-  "flowio>=1.4", "jinja2>=3.1", "joblib>=1.5", "matplotlib>=3.9", "numba>=0.61", "numpy>=2.0",
-  "pandas>=2.2", "scikit-learn>=1.6", "scipy>=1.13", "threadpoolctl>=3.5", "tqdm>=4.66"
+  "flowio>=1.4", "jinja2>=3.1", "joblib>=1.6", "matplotlib>=3.11", "narwhals>=2.31", "numba>=0.68",
+  "numpy>=2.5", "openpyxl>=3.1", "pandas>=2.3", "scikit-learn>=1.10", "scipy>=1.18",
+  "threadpoolctl>=3.8", "tqdm>=4.70"
 )
-CUDA_REQUIREMENTS <- "torch>=2.4"
+CUDA_REQUIREMENTS <- "torch>=2.11"
 
 the <- new.env(parent = emptyenv())
 

@@ -120,8 +120,8 @@ print.TOC <- function(x, ...) {
 #' The file is a zip of arrays and JSON that holds no code. It is written whole or not at all.
 #' Within R, [saveRDS()] works as well.
 #'
-#' Cluster 1 in R is cluster 0 in Python, and so on, and the same goes for events. Labels that you
-#' gave as `y` or `init` are the same in both.
+#' A cluster keeps its number wherever its model is applied: from 1 if R fitted the model, and from
+#' 0 if Python or the command line did. Files of format 1 hold no numbers, and count from 1 in R.
 #'
 #' The file does not say which assay or reduced dimension of a container was fitted. Name it again
 #' in [predict.TOC()], or use [saveRDS()], which keeps it.

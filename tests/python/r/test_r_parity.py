@@ -105,7 +105,11 @@ CASES = {
     "cut": ("predict(cut(model, 4))", lambda d: from_one(d.model.cut(4).annotate())),
     "a model saved in Python": (
         "predict(load_model('python.ct'), X * 1.1)",
-        lambda d: from_one(d.model.annotate(d.X * 1.1)),
+        lambda d: d.model.annotate(d.X * 1.1),
+    ),
+    "a model saved in Python, and cut in R": (
+        "predict(cut(load_model('python.ct'), 4))",
+        lambda d: d.model.cut(4).annotate(),
     ),
     "kmeans_ensemble": (
         "list(kmeans$labels_list, kmeans$centers_list, kmeans$ensemble_summary)",
@@ -284,8 +288,10 @@ def test_a_model_saved_in_r_is_the_one_that_python_would_fit(data):
     loaded, fitted = ct.load(data.folder / "r.ct"), ct.TOC(8, random_state=5).fit(data.cells)
     assert loaded.recipe_ == fitted.recipe_
     assert loaded.annotate().index.tolist() == data.cells.index.tolist()
-    np.testing.assert_array_equal(loaded.labels_, fitted.labels_)
-    pd.testing.assert_frame_equal(loaded.annotate(data.cells), fitted.annotate(data.cells))
+    np.testing.assert_array_equal(loaded.labels_, fitted.labels_ + 1)
+    np.testing.assert_array_equal(loaded.cut(4).labels_, fitted.cut(4).labels_ + 1)
+    wanted = from_one(fitted.annotate(data.cells))
+    pd.testing.assert_frame_equal(loaded.annotate(data.cells), wanted, check_dtype=False)
 
 
 def test_copies_written_in_r_are_those_of_python(data):
