@@ -53,7 +53,7 @@ def within(measure: str, job: Callable[[], object], target: float) -> None:
 
 def checks() -> None:
     tests = Path(__file__).parents[1] / "tests" / "python"
-    files = [tests / f"test_{name}.py" for name in ("primitives", "distance_sums", "devices")]
+    files = [tests / "_compute", tests / "graph", tests / "_utils" / "test_devices.py"]
     command = [sys.executable, "-m", "pytest", "-q", "-k", "cuda or real", *files]
     subprocess.run(command, check=True)
 

@@ -40,7 +40,9 @@ def run_r(code, folder):
     script.write_text(f"library(clustertrust)\nsaveRDS({{{code}}}, '{result.name}')\n")
     paths = os.pathsep.join(filter(None, [str(library()), os.environ.get("R_LIBS")]))
     _run(["Rscript", script], folder, R_LIBS=paths, RETICULATE_PYTHON=sys.executable)
-    return pytest.importorskip("rpy2.robjects").r["readRDS"](str(result))
+    from rpy2 import robjects  # which starts R
+
+    return robjects.r["readRDS"](str(result))
 
 
 def _run(command, folder=None, **variables):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -14,9 +15,6 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.stem
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    if page.stem == "anndata":
-        pytest.importorskip("anndata")
-    pyplot = pytest.importorskip("matplotlib.pyplot")
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in EXAMPLE.findall(page.read_text()):

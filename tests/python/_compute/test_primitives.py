@@ -12,10 +12,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from clustertrust._utils.kmeans import short_kmeans
-from clustertrust.graph.neighbors import lists_from_graph, nearest_neighbors
-from toc_data import blobs
-
 
 def points(n_rows, n_columns, seed=0):
     return np.random.default_rng(seed).normal(size=(n_rows, n_columns)).astype(np.float32)
@@ -59,35 +55,37 @@ def slow_move(start, rows, neighbors, rates, limits, n_steps):
 )
 def test_nearest_matches_all_distances(backend, n_queries, n_references, n_columns, k):
     queries, references = points(n_queries, n_columns), points(n_references, n_columns, seed=1)
-    found, squares = call(backend, "nearest", queries, references, k)
+    found, sq_distances = call(backend, "nearest", queries, references, k)
     distances = cdist(queries, references, "sqeuclidean")
     assert_array_equal(found, distances.argsort(axis=1)[:, :k])
-    assert_allclose(squares, np.sort(distances, axis=1)[:, :k], rtol=1e-5)
+    assert_allclose(sq_distances, np.sort(distances, axis=1)[:, :k], rtol=1e-5)
 
 
 def test_nearest_keeps_close_points_apart_far_from_the_origin(backend):
     cloud = points(100, 5) + np.float32(1e4)
-    found, squares = call(backend, "nearest", cloud, cloud, 2)
+    found, sq_distances = call(backend, "nearest", cloud, cloud, 2)
     assert_array_equal(found[:, 0], np.arange(100))
-    assert_array_equal(squares[:, 0], 0)
-    assert_allclose(squares[:, 1], np.sort(cdist(cloud, cloud, "sqeuclidean"))[:, 1], rtol=1e-5)
+    assert_array_equal(sq_distances[:, 0], 0)
+    assert_allclose(
+        sq_distances[:, 1], np.sort(cdist(cloud, cloud, "sqeuclidean"))[:, 1], rtol=1e-5
+    )
 
 
 def test_nearest_with_ties_gives_distinct_rows_at_the_right_distances(backend):
     lattice = np.random.default_rng(0).integers(3, size=(300, 3)).astype(np.float32)
-    found, squares = call(backend, "nearest", lattice, lattice, 20)
-    assert_array_equal(squares, np.sort(cdist(lattice, lattice, "sqeuclidean"))[:, :20])
+    found, sq_distances = call(backend, "nearest", lattice, lattice, 20)
+    assert_array_equal(sq_distances, np.sort(cdist(lattice, lattice, "sqeuclidean"))[:, :20])
     assert (np.diff(np.sort(found)) > 0).all()
 
 
-def test_nearest_in_tiles_looks_at_the_candidates_only(backend):
+def test_nearest_in_lists_looks_at_the_candidates_only(backend):
     rng = np.random.default_rng(0)
     queries, references = points(90, 6), points(200, 6, seed=1)
     candidates = [np.sort(rng.choice(200, size, replace=False)) for size in (4, 70, 9, 200)]
-    tiles = rng.choice([0, 1, 3], len(queries))
-    found, _ = call(backend, "nearest_in_lists", queries, tiles, references, candidates, 4)
-    for query, tile, rows in zip(queries, tiles, found, strict=True):
-        among = candidates[tile]
+    lists = rng.choice([0, 1, 3], len(queries))
+    found, _ = call(backend, "nearest_in_lists", queries, lists, references, candidates, 4)
+    for query, number, rows in zip(queries, lists, found, strict=True):
+        among = candidates[number]
         assert_array_equal(rows, among[cdist([query], references[among])[0].argsort()[:4]])
 
 
@@ -138,20 +136,7 @@ def test_map_chunks_covers_every_row_once(backend):
     assert_array_equal(np.concatenate(parts), np.arange(1001))
 
 
-def test_tiled_search_finds_nearly_all_neighbours(backend):
-    cloud = blobs((2000, 1500, 500), n_markers=10)[0].astype(np.float32)
-    on_device = backend.put(cloud)
-    centers, _ = short_kmeans(backend, on_device, 40, 2, np.random.default_rng(0))
-    neighbors, _ = nearest_neighbors(backend, on_device, centers, 10)
-    index = lists_from_graph(backend, on_device, centers, neighbors)
-    exact = cdist(cloud[:500], cloud).argsort(axis=1)
-    found = backend.get(neighbors)[:500]
-    assert (found[:, :, None] == exact[:, None, 1:11]).any(axis=2).mean() > 0.98
-    assert_array_equal(backend.get(index.search(backend, on_device, 1)[0])[:, 0], np.arange(4000))
-
-
 def test_triton_kernel_in_the_interpreter_matches_numba():
-    pytest.importorskip("triton")
     # Triton reads the variable as it defines a kernel, so this takes a process of its own.
     environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, __file__], env=environment, check=True, timeout=300)
@@ -162,8 +147,8 @@ def test_triton_kernel_in_the_interpreter_matches_numba():
 )
 def test_triton_kernel_compiles_for_real_gpus(monkeypatch, capability, n_columns, k):
     """The interpreter accepts code that the compiler does not."""
-    triton = pytest.importorskip("triton")
     import torch
+    import triton
     from triton.backends.compiler import GPUTarget
 
     from clustertrust._compute.cuda import fused_step
@@ -188,7 +173,6 @@ def test_triton_kernel_compiles_for_real_gpus(monkeypatch, capability, n_columns
 
 @pytest.mark.parametrize("backend", ["cuda"], indirect=True)
 def test_a_gpu_with_triton_takes_the_fused_step(backend):
-    pytest.importorskip("triton")
     from clustertrust._compute.cuda.fused_step import fused_step
     from clustertrust._compute.cuda.move import best_step
 

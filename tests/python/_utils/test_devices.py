@@ -4,16 +4,14 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import clustertrust as ct
+from clustertrust._compute import cuda
 from clustertrust._utils import devices
+from mock_gpu import plug_in
 from toc_data import ari, blobs
-
-torch = pytest.importorskip("torch")
-
-from clustertrust._compute import cuda  # noqa: E402
-from mock_gpu import plug_in  # noqa: E402
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from selenium import webdriver
 
 import clustertrust as ct
 from clustertrust.report import prose, tables
@@ -54,7 +55,6 @@ def page(report, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(page):
-    webdriver = pytest.importorskip("selenium.webdriver")
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (chromium and driver):
         pytest.skip("needs chromium and chromedriver on the PATH")

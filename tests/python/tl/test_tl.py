@@ -1,11 +1,10 @@
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 import clustertrust as ct
-
-anndata = pytest.importorskip("anndata")
 
 CELLS, TRUTH = ct.datasets.simulate_cytometry(1200)
 VALUES = CELLS.to_numpy()

@@ -8,6 +8,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import dask
+import distributed
 import joblib
 import numpy as np
 import pandas as pd
@@ -18,19 +20,16 @@ import clustertrust as ct
 from clustertrust import cli
 from clustertrust._utils.jobs import run_jobs
 
-distributed = pytest.importorskip("distributed")
-
 CELLS = ct.datasets.simulate_cytometry(600)[0]
 
 
 @pytest.fixture(scope="module")
 def client():
-    import dask
-
+    # Even with no dashboard, a scheduler serves HTTP on port 8787 unless it is given another.
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
         distributed.LocalCluster(
-            host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address=None
+            host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"
         ) as cluster,
         distributed.Client(cluster) as client,
     ):

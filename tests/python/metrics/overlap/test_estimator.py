@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Mapping
 
 import numpy as np
+import overlapindex
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -25,7 +26,7 @@ def blobs(n=600, d=4, k=4, seed=0):
 
 
 def peer(**options):
-    return pytest.importorskip("overlapindex").OverlapIndex(**options)
+    return overlapindex.OverlapIndex(**options)
 
 
 def by_definition(model, X, y):

@@ -24,7 +24,9 @@ FUNCTIONS = [
 
 @pytest.fixture(scope="module")
 def peer():
-    return pytest.importorskip("cake_ensemble")
+    import cake_ensemble
+
+    return cake_ensemble
 
 
 @pytest.fixture(scope="module", params=["blobs", "digits", "Samusik_01_10k", "Zheng_sorted_PBMC"])

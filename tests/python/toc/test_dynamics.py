@@ -1,5 +1,6 @@
 """The published behaviour of the two phases and the three states."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,6 @@ from sklearn.datasets import load_digits
 from sklearn.neighbors import NearestNeighbors
 
 import clustertrust as ct
-import toc_peers
 from clustertrust.graph.trust_graph import TrustGraph, TrustKernel
 from clustertrust.toc.dynamics import run_phases
 from clustertrust.toc.settings import check_settings
@@ -71,7 +71,8 @@ def test_moved_positions_decide_the_assignment():
 
 @pytest.mark.parametrize("data", ["blobs", "digits"])
 def test_published_settings_agree_with_toc_cluster(data):
-    pytest.importorskip("toc")
+    import toc
+
     if data == "blobs":
         X, n_clusters = blobs((200, 150, 100), gap=4)[0], 3
     else:
@@ -79,4 +80,7 @@ def test_published_settings_agree_with_toc_cluster(data):
         X, n_clusters = X[digits < 5][:500], 5
     X = X * 3 / np.median(NearestNeighbors(n_neighbors=1).fit(X).kneighbors()[0])
     ours = ct.TOC(n_clusters, **PUBLISHED).fit_predict(X)
-    assert ari(ours, toc_peers.toc_cluster(X, n_clusters, 0)) >= 0.99
+    theirs = toc.TOC(n_clusters, _auto_standardize=False, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        theirs.fit(X)
+    assert ari(ours, theirs.labels_) >= 0.99

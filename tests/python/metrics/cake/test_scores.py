@@ -119,7 +119,6 @@ def test_a_long_exact_call_says_so_at_its_start(monkeypatch):
 
 @every_form
 def test_torch_gives_the_same(X, runs, approximation, monkeypatch):
-    pytest.importorskip("torch")
     from clustertrust._compute.cuda import TorchBackend
 
     expected = ct.cake(X, runs, approximation=approximation, device="cpu")[3]

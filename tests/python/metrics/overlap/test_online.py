@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import overlapindex
 import pandas as pd
 import pytest
 
@@ -126,8 +127,7 @@ def test_batches_follow_the_rules(model_type, size):
 @both_models
 @every_rule
 def test_equal_to_the_peer(model_type, rule):
-    pytest.importorskip("artlib")
-    peer = pytest.importorskip("overlapindex").OverlapIndex
+    peer = overlapindex.OverlapIndex
     X, y = stream(80)
     options = {"model_type": model_type, "match_tracking": rule, "rho": 0.85, "r_hat": 2.0}
     ours, theirs = OverlapIndex(**options).fit(X, y), peer(**options).fit(X, y)

@@ -1,6 +1,7 @@
 """The Overlap Index on rows that carry several labels."""
 
 import numpy as np
+import overlapindex
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -27,7 +28,7 @@ def as_lists(Y):
 def test_equal_to_the_peer(options, container):
     X, Y = map(container, gated())
     ours = OverlapIndex(**options).fit(X, Y)
-    peer = pytest.importorskip("overlapindex").OverlapIndex
+    peer = overlapindex.OverlapIndex
     theirs = peer(kmeans_kwargs={"random_state": 0}, **options).fit(X, Y)
     assert ours.rev_map == theirs.rev_map
     assert ours.cluster_cardinality == theirs.cluster_cardinality

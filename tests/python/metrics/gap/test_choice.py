@@ -2,18 +2,19 @@ import pickle
 import shutil
 import subprocess
 
+import distributed
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import pdist
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import clustertrust as ct
 from clustertrust.metrics.gap import rules
-from gap_cases import separated_groups
 
 KS = range(1, 9)
 
@@ -29,7 +30,13 @@ X = groups(3)
 
 @pytest.mark.parametrize("seed", range(8))
 def test_separated_groups_are_counted(seed):
-    values, k = separated_groups(seed)
+    """Up to 10 groups along a random walk or scattered, the closest two 8 SD apart."""
+    rng = np.random.default_rng(seed)
+    k, n_markers = rng.integers(2, [11, 31])
+    centers = rng.normal(size=(k, n_markers))
+    centers = centers.cumsum(axis=0) if seed % 2 else centers
+    values = np.repeat(8 * centers / pdist(centers).min(), rng.integers(40, 200, k), axis=0)
+    values += rng.normal(size=values.shape)
     choice = ct.choose_k(values, max_cells=2000)
     assert (choice.k, choice.at_range_end) == (k, False)
 
@@ -182,7 +189,6 @@ def test_a_clusterer_sees_the_markers_and_may_spoil_its_input():
 
 
 def test_threads_and_a_dask_cluster_give_equal_results(monkeypatch):
-    distributed = pytest.importorskip("distributed")
 
     def results():
         classic = ct.SundarTibshiraniGapStatistic(use_user_labels=False, n_init=1)
@@ -198,7 +204,9 @@ def test_threads_and_a_dask_cluster_give_equal_results(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert results() == expected
     with (
-        distributed.Client(processes=False, n_workers=2, dashboard_address=None) as client,
+        distributed.Client(
+            processes=False, n_workers=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as client,
         joblib.parallel_config(backend="dask"),
     ):
         assert results() == expected

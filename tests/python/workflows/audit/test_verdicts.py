@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn.datasets import make_circles, make_moons
+from sklearn.metrics import roc_auc_score
 
 import clustertrust as ct
-from audit import gated_cells, halves_found, lineages_joined, shuffled_auroc
+from reference_data import load_labelled
+
+LINEAGES = {
+    "T": r"(?<!NK )\bT\b|_Tcells",
+    "B": r"\bB\b|B_cells|Plasma [Cc]ell",
+    "myeloid": "Monocyte|Eosinophil|Basophil|Macrophage|DC",
+}
 
 
 def noise(n_cells, n_markers):
@@ -86,9 +93,38 @@ def test_only_neighbouring_slices_are_paired():
     ]
 
 
-@pytest.mark.parametrize("name", ["Samusik_01_10k", "FlowSOM_68983"])
-def test_good_gates_are_told_from_bad_ones(data_folder, name):
-    (X, gates), rng = gated_cells(name), np.random.default_rng(1)
-    assert shuffled_auroc(X, gates, rng) >= 0.98
-    assert np.mean(halves_found(X, gates, rng)) >= 0.9
-    assert np.mean(lineages_joined(X, gates)) <= 0.02
+@pytest.fixture(scope="module", params=["Samusik_01_10k", "FlowSOM_68983"])
+def gated(request, data_folder):
+    X, gates = load_labelled(request.param)
+    return X[gates.notna()].to_numpy(), gates.dropna().astype(object).reset_index(drop=True)
+
+
+def test_shuffled_gates_get_low_confidence(gated):
+    X, gates = gated
+    moved = gates.sample(frac=0.05, random_state=1)
+    labels = gates.copy()
+    labels[np.sort(moved.index)] = moved.to_numpy()
+    assert roc_auc_score(labels != gates, -ct.audit(X, labels).cells["confidence"]) >= 0.98
+
+
+def test_halved_gates_are_found(gated):
+    X, gates = gated
+    rng, labels = np.random.default_rng(1), gates.copy()
+    large = gates.value_counts().loc[lambda sizes: sizes >= 500].index
+    for name in large:
+        marker = X[:, rng.integers(X.shape[1])]
+        labels[(gates == name) & (marker > np.median(marker[gates == name]))] = f"{name}+"
+    cut = ct.audit(X, labels).borders.query("cut_in_two")
+    found = cut[["cluster", "other"]].to_numpy().tolist()
+    assert np.mean([[name, f"{name}+"] in map(sorted, found) for name in large]) >= 0.9
+
+
+def test_gates_of_two_lineages_are_never_one_population(gated):
+    cut = ct.audit(*gated).borders.query("cut_in_two")[["cluster", "other"]].astype(str)
+    lineages = cut.apply(
+        lambda names: names.case_when(
+            [(names.str.contains(pattern), lineage) for lineage, pattern in LINEAGES.items()]
+        )
+    )
+    both_known = lineages.isin(list(LINEAGES)).all(axis=1)
+    assert cut[both_known & (lineages["cluster"] != lineages["other"])].empty
