@@ -11,23 +11,35 @@ from typing import Any
 from clustertrust._compute.backend import Backend, Result
 from clustertrust._compute.cpu import CpuBackend
 from clustertrust._compute.threads import native_threads_off, thread_count
-from clustertrust._utils.messages import warn
+from clustertrust._utils.messages import Message, Option, Term, warn
+from clustertrust._utils.options import bad_option
 
 # What the CPU must need before a GPU gains. They are estimates, not measurements.
 COLD_START_SECONDS = 6  # importing torch, starting CUDA and loading kernels
 WARM_START_SECONDS = 0.2
-REMEDY = "Install a CUDA build of torch (pip install torch), or pass device='cpu'."
+REMEDY = Message(
+    Term(
+        "Install a CUDA build of torch (pip install torch)", r="Run clustertrust_info(cuda = TRUE)"
+    ),
+    ", or pass ",
+    Option("device", "cpu"),
+    ".",
+)
 
 
 def check_device(device: Any) -> str:
     """Refuse a device that is misspelt or absent."""
     if not (isinstance(device, str) and re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device)):
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
+        raise bad_option("device", "'auto', 'cpu', 'cuda' or 'cuda:N'", device)
     if device.startswith("cuda"):
         if find_spec("torch") is None:
-            raise RuntimeError(f"device={device!r} needs torch, which is not installed. {REMEDY}")
+            raise RuntimeError(
+                Message(Option("device", device), " needs torch, which is not installed. ", REMEDY)
+            )
         if _gpu_count() == 0:
-            raise RuntimeError(f"device={device!r} needs a GPU, but torch sees none. {REMEDY}")
+            raise RuntimeError(
+                Message(Option("device", device), " needs a GPU, but torch sees none. ", REMEDY)
+            )
         if int(device.partition(":")[2] or 0) >= _gpu_count():
             raise RuntimeError(f"There is no {device}: use cuda:0 to cuda:{_gpu_count() - 1}.")
     return device
@@ -71,7 +83,7 @@ def _finds_gpu() -> bool:
     if find_spec("torch") is not None and _is_cuda_build():
         return _gpu_count() > 0
     if has_driver:
-        warn(f"This machine has an NVIDIA driver, and a GPU could speed this job up. {REMEDY}")
+        warn("This machine has an NVIDIA driver, and a GPU could speed this job up. " + REMEDY)
     return False
 
 

@@ -1,12 +1,13 @@
 """The one way in for labels: any hashable values become codes, and come back as given."""
 
-import reprlib
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from clustertrust._utils.messages import Message, Value
 
 UNASSIGNED = -1  # the clusterer saw the cell and gave it no cluster
 MISSING = -2  # None, NaN or NA
@@ -44,7 +45,7 @@ def encode_labels(
     if like is not None:
         if len(column) != len(like):
             raise ValueError(
-                f"{name} has {len(column):,} entries, but {like_name} has {len(like):,}."
+                name + f" has {len(column):,} entries, but " + like_name + f" has {len(like):,}."
             )
         if index is not None and like.index is not None:
             column = _align(column, like.index, name, like_name)
@@ -88,11 +89,13 @@ def _as_column(labels: Any, name: str) -> Any:
     ):
         given, labels = labels, np.asarray(labels)
         if labels.ndim == 0:
-            raise ValueError(f"{name} must hold one label per cell, but is {reprlib.repr(given)}.")
+            raise ValueError(
+                Message(name, " must hold one label per cell, but is ", Value(given), ".")
+            )
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels.iloc[:, 0] if isinstance(labels, pd.DataFrame) else labels[:, 0]
     if labels.ndim != 1:
-        raise ValueError(f"{name} must hold one label per cell, but has shape {labels.shape}.")
+        raise ValueError(name + f" must hold one label per cell, but has shape {labels.shape}.")
     return labels
 
 
@@ -113,7 +116,7 @@ def _factorize(column: Any, name: str) -> tuple[np.ndarray, pd.Index]:
     try:
         codes, found = pd.factorize(column, size_hint=1024)  # or it makes room for every cell
     except TypeError as error:
-        raise ValueError(f"{name} must hold one hashable label per cell: {error}.") from None
+        raise ValueError(name + f" must hold one hashable label per cell: {error}.") from None
     return codes, pd.Index(found, tupleize_cols=False)
 
 
@@ -123,7 +126,7 @@ def _refuse_fractions(found: pd.Index, name: str) -> None:
     for label in found:
         if isinstance(label, Real) and not float(label).is_integer():
             raise ValueError(
-                f"{name} holds {float(label)!r}, which is a measurement and not a label. "
+                name + f" holds {float(label)!r}, which is a measurement and not a label. "
                 "Use whole numbers or names."
             )
 

@@ -9,12 +9,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from clustertrust._utils.messages import name_list, warn
+from clustertrust._utils.messages import Message, Option, Position, Term, name_list, warn
 
 MAX_CELLS = 1_000_000_000
 MAX_MARKERS = 1_000_000
 MAX_DENSE_VALUES = 20_000_000_000
 MAX_VALUES_TO_DENSIFY = 125_000_000  # 1 GB of float64
+DROP_OR_STANDARDIZE = Message("Drop it, or pass ", Option("standardize", True), ",")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Cells:
     def marker_name(self, column: int) -> str:
         """How a message refers to a column."""
         if self.markers is None:
-            return f"column {column}"
+            return Message("column ", Position(column))
         return f"column {name_list([self.markers[column]])}"
 
 
@@ -72,7 +73,10 @@ def check_matrix(
     if (n_cells := values.shape[0]) < min_cells:
         # scikit-learn's checks look for this name.
         raise ValueError(
-            f"X has too few cells (n_samples={n_cells}), and needs {min_cells} or more."
+            Message(
+                Option("X"),
+                f" has too few cells (n_samples={n_cells}), and needs {min_cells} or more.",
+            )
         )
     if sparse.issparse(values) and not keep_sparse:
         values = values.toarray()
@@ -93,7 +97,13 @@ def check_cells_differ(cells: Cells) -> None:
     values = cells.values
     ends_are_equal = (values[[0]] != values[[-1]]).sum() == 0
     if ends_are_equal and (values.min(axis=0) != values.max(axis=0)).sum() == 0:
-        raise ValueError(f"All {len(cells):,} rows of X are identical: there are no clusters.")
+        raise ValueError(
+            Message(
+                f"All {len(cells):,} rows of ",
+                Option("X"),
+                " are identical: there are no clusters.",
+            )
+        )
 
 
 def warn_if_one_column_dominates(cells: Cells, remedy: str = "Drop or rescale it") -> None:
@@ -114,9 +124,15 @@ def warn_if_one_column_dominates(cells: Cells, remedy: str = "Drop or rescale it
     filled_range = np.median(steps) * len(steps)
     if filled_range**2 / 12 > 5 * others:
         warn(
-            f"X's {cells.marker_name(widest)} holds {variances[widest] / variances.sum():.1%} of "
-            f"the variance, so it alone decides the distances. {remedy} if it is time, scatter "
-            "or an untransformed channel."
+            Message(
+                Option("X"),
+                "'s ",
+                cells.marker_name(widest),
+                f" holds {variances[widest] / variances.sum():.1%} of the variance, so it alone "
+                "decides the distances. ",
+                remedy,
+                " if it is time, scatter or an untransformed channel.",
+            )
         )
 
 
@@ -170,7 +186,9 @@ def _array_values(X: Any) -> np.ndarray:
     if values.ndim == 2 and values.dtype.kind in "OSU":
         for column, entries in enumerate(np.asarray(X, dtype=object).T):
             if any(isinstance(entry, str | bytes) for entry in entries):
-                raise ValueError(f"X has text in column {column}. Keep only the markers.")
+                raise ValueError(
+                    Message("X has text in column ", Position(column), ". Keep only the markers.")
+                )
     return values
 
 
@@ -188,9 +206,21 @@ def _check_finite(cells: Cells) -> None:
         rows, columns = np.nonzero(~np.isfinite(values))
     if len(rows):
         row, column = int(rows[0]), int(columns[0])
-        kind = "a missing value (NaN)" if np.isnan(values[row, column]) else "an infinity"
-        row_name = row if cells.index is None else name_list([cells.index[row]])
+        kind = (
+            Message("a missing value (", Term("NaN", r="NA"), ")")
+            if np.isnan(values[row, column])
+            else "an infinity"
+        )
+        row_name = Position(row) if cells.index is None else name_list([cells.index[row]])
         raise ValueError(
-            f"X has {kind} in row {row_name}, {cells.marker_name(column)}. Drop or fill the "
-            f"values that are not finite ({len(rows):,} in all)."
+            Message(
+                Option("X"),
+                " has ",
+                kind,
+                " in row ",
+                row_name,
+                ", ",
+                cells.marker_name(column),
+                f". Drop or fill the values that are not finite ({len(rows):,} in all).",
+            )
         )

@@ -4,6 +4,8 @@ A message that quotes code, an option or a position is a `Message`. It reads as 
 keeps its parts, so that R and the command line can spell them in their own ways.
 """
 
+import os
+import reprlib
 import sys
 import warnings
 from collections.abc import Iterable
@@ -13,18 +15,27 @@ from typing import Any, Self
 
 import numpy as np
 
+MAX_ENTRIES_SHOWN = 5
 
-@dataclass(frozen=True)
+
+class LongWorkWarning(UserWarning):
+    """The work that is about to start will take long, so this must be shown at once."""
+
+
+@dataclass
 class Value:
     """A value, as the user would type it."""
 
     value: Any
 
+    def __post_init__(self) -> None:
+        self.value = _plain(self.value)
+
     def __str__(self) -> str:
         return repr(self.value)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Position:
     """A row, column or event. Python counts from 0, and R from 1."""
 
@@ -34,18 +45,22 @@ class Position:
         return str(self.index)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Option:
-    """An option's name, and maybe a value to give it."""
+    """The name of an argument, and maybe a value to give it."""
 
     name: str
     value: Any = ...
+
+    def __post_init__(self) -> None:
+        if self.value is not ...:
+            self.value = _plain(self.value)
 
     def __str__(self) -> str:
         return self.name if self.value is ... else f"{self.name}={self.value!r}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Term:
     """Words or code that differ between interfaces. Each falls back on Python's."""
 
@@ -53,7 +68,7 @@ class Term:
     r: str | None = None
     shell: str | None = None
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.python
 
 
@@ -61,7 +76,10 @@ type Part = str | Value | Position | Option | Term
 
 
 class Message(str):
-    """The text of an error or a warning, joined from `parts`."""
+    """The text of an error or a warning, joined from `parts`.
+
+    The parts survive `+`, pickling and use in another Message, but not an f-string.
+    """
 
     parts: tuple[Part, ...]
 
@@ -69,6 +87,17 @@ class Message(str):
         message = super().__new__(cls, "".join(map(str, parts)))
         message.parts = tuple(inner for part in parts for inner in getattr(part, "parts", [part]))
         return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other, self)
+
+
+def entry_of(name: str, key: Position | Value) -> Message:
+    """One entry of a list or a dict."""
+    return Message(Option(name), Term("[", r="[["), key, Term("]", r="]]"))
 
 
 def message_of(error: BaseException) -> Message:
@@ -94,3 +123,18 @@ def name_list(names: Iterable[Any], most: int = 20) -> str:
     quoted = [repr(name.item() if isinstance(name, np.generic) else name) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def _plain(value: Any) -> Any:
+    """A short copy of `value`, of types that can be pickled and that R has too."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if value is None or type(value) in (bool, int, float, Term):
+        return value
+    if type(value) in (list, tuple):
+        rest = [Term("...")] if len(value) > MAX_ENTRIES_SHOWN else []
+        return type(value)([*map(_plain, value[:MAX_ENTRIES_SHOWN]), *rest])
+    if type(value) is dict and len(value) <= MAX_ENTRIES_SHOWN:
+        return {_plain(key): _plain(entry) for key, entry in value.items()}
+    return Term(reprlib.Repr(maxother=80).repr(value))

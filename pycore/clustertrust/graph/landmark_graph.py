@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils.messages import Message, Option
 from clustertrust.graph import landmarks, screening
 from clustertrust.graph.batches import map_cells
 from clustertrust.graph.placement import (
@@ -52,7 +53,11 @@ def build_landmark_graph(
     rows, counts, first_copy = screening.distinct_rows(values)
     fewest = max(n_clusters, 2)
     if len(rows) < fewest:
-        raise ValueError(f"X has {len(rows):,} distinct rows, too few for {fewest:,} clusters.")
+        raise ValueError(
+            Message(
+                Option("X"), f" has {len(rows):,} distinct rows, too few for {fewest:,} clusters."
+            )
+        )
     scaler = (robust_scaler if standardize else uniform_scaler)(values, rows)
     k = neighborhood_size(len(rows), n_neighbors)
     is_outlier = screening.find_global_outliers(backend, scaler, values, rows, k)

@@ -19,7 +19,7 @@ from clustertrust._utils.matrix import (
     check_geometry,
     check_matrix,
 )
-from clustertrust._utils.messages import warn
+from clustertrust._utils.messages import Message, Option, Position, warn
 from clustertrust._utils.options import check_choice, check_count, check_flag, check_number
 from clustertrust._utils.seeds import RandomState, check_seed, draw_seed, stream
 from clustertrust.metrics.cake.runs import MAX_RUNS
@@ -81,15 +81,19 @@ def run_ensemble(
         jobs = [(estimator, data, *run) for run in runs]
         results = run_jobs(_cluster_rows, jobs, "Clustering", use_threads=is_thread_safe(estimator))
     labels_list = [
-        _spread(labels, f"The result of run {run}", rows, cells)
+        _spread(labels, Message("The result of run ", Position(run)), rows, cells)
         for run, (labels, rows) in enumerate(zip(results, subsets, strict=True))
     ]
     if not takes_seed(estimator) and all(
         pd.Index(labels).equals(pd.Index(labels_list[0])) for labels in labels_list
     ):
         warn(
-            f"estimator takes no seed and gave the same labels {n_runs} times, so every cell will "
-            "look stable. Pass subsample=0.8 to vary the runs."
+            Message(
+                f"estimator takes no seed and gave the same labels {n_runs} times, so every cell "
+                "will look stable. Pass ",
+                Option("subsample", 0.8),
+                " to vary the runs.",
+            )
         )
     return labels_list
 
@@ -153,7 +157,11 @@ def kmeans_ensemble(
     seeds = _run_seeds(check_seed(random_state), n_runs)
     cells = check_matrix(X, keep_sparse=True)
     if len(cells) < n_clusters:
-        raise ValueError(f"X has {len(cells):,} cells, fewer than n_clusters={n_clusters}.")
+        raise ValueError(
+            Message(
+                f"X has {len(cells):,} cells, fewer than ", Option("n_clusters", n_clusters), "."
+            )
+        )
     check_geometry(cells)
     data = X if isinstance(X, pd.DataFrame) and return_models else cells.values
     jobs = [(KMeans(**options, random_state=seed), data) for seed in seeds]
@@ -185,8 +193,13 @@ def _subsets(
         return [None] * n_runs
     if size * n_runs < 2 * n_cells:
         raise ValueError(
-            f"With subsample={share:g} and n_runs={n_runs}, some cells would be in fewer than two "
-            "runs and get no score. Raise either."
+            Message(
+                "With ",
+                Option("subsample", share),
+                " and ",
+                Option("n_runs", n_runs),
+                ", some cells would be in fewer than two runs and get no score. Raise either.",
+            )
         )
     subsets: list[np.ndarray | None] = []
     times_used = np.zeros(n_cells)

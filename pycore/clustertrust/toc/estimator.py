@@ -12,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.labels import Labels, decode_labels, encode_labels
 from clustertrust._utils.matrix import (
+    DROP_OR_STANDARDIZE,
     Cells,
     check_cells_differ,
     check_matrix,
     warn_if_one_column_dominates,
 )
-from clustertrust._utils.options import check_choice, check_count
+from clustertrust._utils.messages import Message, Option
+from clustertrust._utils.options import bad_option, check_choice, check_count
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.io.fcs.listing import names_files
 from clustertrust.io.fcs.provenance import hand_on, recipe_of
@@ -240,10 +242,14 @@ class TOC(ClusterMixin, BaseEstimator):
         request = Request(start, given.codes, given.classes, settings, seed, self.first_number)
         n_clusters = _check_count(self.n_clusters, request)
         if len(cells) < (n_clusters or 1):
-            raise ValueError(f"X has {len(cells):,} cells, fewer than {n_clusters:,} clusters.")
+            raise ValueError(
+                Message(
+                    Option("X"), f" has {len(cells):,} cells, fewer than {n_clusters:,} clusters."
+                )
+            )
         check_cells_differ(cells)
         if not settings.standardize:
-            warn_if_one_column_dominates(cells, "Drop it, or pass standardize=True,")
+            warn_if_one_column_dominates(cells, DROP_OR_STANDARDIZE)
         return cells, request, n_clusters
 
     def _check_start(self, cells: Cells, y: Any) -> tuple[str, Labels]:
@@ -318,7 +324,7 @@ def _check_count(n_clusters: Any, request: Request) -> int | None:
         raise ValueError(f"There are {n_names:,} labels, past the limit of {MAX_CLUSTERS:,}.")
     if isinstance(n_clusters, str):
         if n_clusters != "auto":
-            raise ValueError(f"n_clusters must be a whole number or 'auto', not {n_clusters!r}.")
+            raise bad_option("n_clusters", "a whole number or 'auto'", n_clusters)
         return n_names or None
     count = check_count("n_clusters", n_clusters, high=MAX_CLUSTERS)
     if request.start == "labels" and count != n_names:

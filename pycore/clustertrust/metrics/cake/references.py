@@ -12,6 +12,7 @@ from clustertrust._compute.cpu.distance_sums import sum_by_group
 from clustertrust._compute.jit import kernel
 from clustertrust._compute.threads import chunks, imap_threads
 from clustertrust._utils.matrix import Cells, check_matrix
+from clustertrust._utils.messages import Message, message_of
 from clustertrust.metrics.cake.runs import Runs
 
 CELLS_PER_CHUNK = 32_768
@@ -122,10 +123,12 @@ def check_centers(centers: Any, name: str, classes: np.ndarray, cells: Cells) ->
     try:
         checked = check_matrix(centers, min_cells=1, markers=cells.markers)
     except ValueError as error:
-        raise ValueError(f"{name} is not a matrix of centres. Read as X: {error}") from None
+        raise ValueError(
+            Message(name, " is not a matrix of centres. Read as X: ", message_of(error))
+        ) from None
     n_centers, n_markers = checked.values.shape
     if n_markers != cells.values.shape[1]:
-        raise ValueError(f"{name} has {n_markers} columns, but X has {cells.values.shape[1]}.")
+        raise ValueError(name + f" has {n_markers} columns, but X has {cells.values.shape[1]}.")
     # Rows go by name, else by number, which k-means may skip, else in sorted order.
     for names in (checked.index, pd.RangeIndex(n_centers)):
         if names is not None and names.is_unique:
@@ -133,7 +136,7 @@ def check_centers(centers: Any, name: str, classes: np.ndarray, cells: Cells) ->
             if (rows >= 0).all():
                 return checked.values[rows]
     if n_centers != len(classes):
-        raise ValueError(f"{name} has {n_centers} rows, but its run has {len(classes)} clusters.")
+        raise ValueError(name + f" has {n_centers} rows, but its run has {len(classes)} clusters.")
     return checked.values
 
 

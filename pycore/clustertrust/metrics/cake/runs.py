@@ -9,7 +9,7 @@ import pandas as pd
 
 from clustertrust._utils.labels import MISSING, Labels, encode_labels
 from clustertrust._utils.matrix import Cells
-from clustertrust._utils.messages import name_list
+from clustertrust._utils.messages import Position, Value, entry_of
 
 MAX_RUNS = 1_000
 MAX_CLUSTERS = 5_000  # matching two runs takes a table of clusters by clusters
@@ -42,7 +42,7 @@ def check_runs(
     like: Cells | Labels | None = cells
     like_name, encoded = "X", []
     for key, labels in named:
-        run_name = f"{name}[{name_list([key])}]"
+        run_name = entry_of(name, Position(key) if isinstance(key, int) else Value(key))
         run = check_run(labels, run_name, like, like_name)
         if like is None or (like.index is None and run.index is not None):
             like, like_name = run, run_name
@@ -58,12 +58,12 @@ def check_run(
     n_clusters = len(run.classes)
     if n_clusters < min_clusters:
         raise ValueError(
-            f"{name} has {'only one cluster' if n_clusters else 'no cluster'}, apart from noise "
+            name + f" has {'only one cluster' if n_clusters else 'no cluster'}, apart from noise "
             "(-1) and missing labels. Drop this run, or cluster more finely."
         )
     if n_clusters > MAX_CLUSTERS:
         raise ValueError(
-            f"{name} has {n_clusters:,} clusters, past the limit of {MAX_CLUSTERS:,}. Check that "
+            name + f" has {n_clusters:,} clusters, past the limit of {MAX_CLUSTERS:,}. Check that "
             "it holds cluster labels and not cell names."
         )
     return run
@@ -114,6 +114,6 @@ def _name_runs(runs: Any, cells: Cells | None, name: str) -> list[tuple[Any, Any
     if cells is None and len(runs) > (0 if is_matrix else 20) and len(runs) > len(runs[0]):
         raise ValueError(
             f"{name} would be {len(runs):,} runs of {len(runs[0]):,} cells, which looks "
-            "transposed. Give it a row per run, or pass a DataFrame with a column per run."
+            "transposed. Give it a row per run, or pass a data frame with a column per run."
         )
     return list(enumerate(runs))

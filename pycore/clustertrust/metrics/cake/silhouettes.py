@@ -14,7 +14,7 @@ from clustertrust._utils.matrix import (
     check_geometry,
     check_matrix,
 )
-from clustertrust._utils.messages import warn
+from clustertrust._utils.messages import LongWorkWarning, Message, Option, Position, entry_of, warn
 from clustertrust._utils.options import check_choice
 from clustertrust._utils.progress import progress
 from clustertrust.metrics.cake.references import (
@@ -123,7 +123,7 @@ def silhouette_stats(
                 f"centers_list has {len(centers_list)} entries, but there are {len(runs)} runs."
             )
         centers = [
-            check_centers(given, f"centers_list[{run}]", runs.classes[run], cells)
+            check_centers(given, entry_of("centers_list", Position(run)), runs.classes[run], cells)
             for run, given in enumerate(centers_list)
         ]
     return _summarise(cells, runs, approximation, centers, device)
@@ -207,8 +207,13 @@ def _warn_if_long(cpu_seconds: float, device: str, n_cells: int) -> None:
     seconds = cpu_seconds / (thread_count() if device == "cpu" else CORES_PER_GPU)
     if seconds > LONG_SECONDS:
         warn(
-            f"Exact silhouettes of {n_cells:,} cells will take about {seconds / 60:,.1f} minutes. "
-            'approximation="sample" estimates them in linear time, with a mean error under 0.01.'
+            Message(
+                f"Exact silhouettes of {n_cells:,} cells will take about {seconds / 60:,.1f} "
+                "minutes. ",
+                Option("approximation", "sample"),
+                " estimates them in linear time, with a mean error under 0.01.",
+            ),
+            LongWorkWarning,
         )
 
 

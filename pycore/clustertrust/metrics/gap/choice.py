@@ -13,7 +13,7 @@ from clustertrust._utils.matrix import (
     check_geometry,
     check_matrix,
 )
-from clustertrust._utils.messages import warn
+from clustertrust._utils.messages import Message, Option, Term, Value, warn
 from clustertrust._utils.options import check_choice, check_count
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.metrics.gap.curve import gap_curve
@@ -122,9 +122,13 @@ def choose_k(
         at_range_end = _is_at_end(position, ks, gaps, rule)
     if at_range_end:
         warn(
-            f"k={ks[position]} is at the end of k_range ({ks[0]} to {ks[-1]}), so the best k may "
-            "lie outside it. Widen the range. A gap that never stops rising means structure at "
-            "every scale and no one right k: rule='tibshirani' then finds its first pause."
+            Message(
+                f"k={ks[position]} is at the end of k_range ({ks[0]} to {ks[-1]}), so the best k "
+                "may lie outside it. Widen the range. A gap that never stops rising means "
+                "structure at every scale and no one right k: ",
+                Option("rule", "tibshirani"),
+                " then finds its first pause.",
+            )
         )
     return KChoice(ks[position], table, rule, at_range_end, len(sample), n_outliers, B, seed)
 
@@ -149,11 +153,19 @@ def gap_table(
 def _check_range(k_range: Any, fewest: int) -> list[int]:
     if not np.iterable(k_range):
         raise ValueError(
-            f"k_range must list the numbers to try, such as range(1, 31), not {k_range!r}."
+            Message(
+                "k_range must list the numbers to try, such as ",
+                Term("range(1, 31)", r="1:30"),
+                ", not ",
+                Value(k_range),
+                ".",
+            )
         )
     ks = sorted({check_count("Each k in k_range", k, high=MAX_K) for k in k_range})
     if len(ks) < fewest:
-        raise ValueError(f"k_range must hold at least {fewest} different numbers, not {ks}.")
+        raise ValueError(
+            Message(f"k_range must hold at least {fewest} different numbers, not ", Value(ks), ".")
+        )
     return ks
 
 

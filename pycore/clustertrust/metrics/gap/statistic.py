@@ -9,6 +9,7 @@ from clustertrust._compute.threads import chunks
 from clustertrust._utils.jobs import run_jobs
 from clustertrust._utils.labels import encode_labels
 from clustertrust._utils.matrix import check_matrix, warn_if_one_column_dominates
+from clustertrust._utils.messages import Message, Option
 from clustertrust._utils.options import check_choice, check_count, check_flag
 from clustertrust._utils.seeds import RandomState, check_seed, stream
 from clustertrust.metrics.gap.dispersion import METRICS, Metric, dispersion, is_euclidean
@@ -167,8 +168,11 @@ def _simulate(
     )
     if not simulated.all():
         raise ValueError(
-            f"distance_metric={metric!r} puts every row of a reference set at distance 0 "
-            "from its cluster's mean, so there is no gap."
+            Message(
+                Option("distance_metric", metric),
+                " puts every row of a reference set at distance 0 from its cluster's mean, so "
+                "there is no gap.",
+            )
         )
     return simulated
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import StratifiedKFold
 
 from clustertrust._compute.threads import chunks, map_threads
-from clustertrust._utils.messages import name_list, warn
+from clustertrust._utils.messages import Message, Term, name_list, warn
 from clustertrust._utils.options import check_count
 from clustertrust._utils.progress import progress
 from clustertrust._utils.seeds import MAX_SEED, RandomState, check_seed, stream
@@ -252,8 +252,11 @@ class OverlapIndex(OverlapResults, BaseEstimator):
             )
         if labels := self.unevaluable_labels_:
             warn(
-                "Labels with no row that could be judged against a competitor score NaN, and are "
-                f"left out of the index: {name_list(labels)}.",
+                Message(
+                    "Labels with no row that could be judged against a competitor score ",
+                    Term("NaN", r="NA"),
+                    f", and are left out of the index: {name_list(labels)}.",
+                ),
                 RuntimeWarning,
             )
         elif self._fitted.prototypes.is_online and (pairs := self.unevaluable_pairs_):

@@ -11,7 +11,7 @@ from clustertrust._utils.matrix import (
     check_matrix,
     warn_if_one_column_dominates,
 )
-from clustertrust._utils.messages import name_list
+from clustertrust._utils.messages import Message, Term, name_list
 from clustertrust.metrics.overlap.fitting import Fit
 from clustertrust.metrics.overlap.offline import KMEANS
 from clustertrust.metrics.overlap.settings import Settings
@@ -24,7 +24,11 @@ def read_cells(settings: Settings, X: Any, fit: Fit | None = None) -> Cells:
     """Check `X`, and match its columns with those of an earlier `fit`."""
     if sparse.issparse(X) and settings.model_type not in KMEANS:
         raise TypeError(
-            f"{settings.model_type} needs dense X. Pass X.toarray(), or use a k-means backend."
+            Message(
+                f"{settings.model_type} needs dense X. Pass ",
+                Term("X.toarray()", r="as.matrix(X)"),
+                ", or use a k-means backend.",
+            )
         )
     cells = check_matrix(X, min_cells=1, keep_sparse=True, markers=fit.markers if fit else None)
     values = cells.values
@@ -41,8 +45,11 @@ def read_cells(settings: Settings, X: Any, fit: Fit | None = None) -> Cells:
     if settings.backend is None and (low < 0 or high > 1):
         row, column = np.argwhere((values < 0) | (values > 1))[0]
         raise ValueError(
-            f"{settings.model_type} needs X within [0, 1], but {cells.marker_name(column)} holds "
-            f"{values[row, column]}. Rescale X, with the same bounds for every batch."
+            Message(
+                f"{settings.model_type} needs X within [0, 1], but ",
+                cells.marker_name(int(column)),
+                f" holds {values[row, column]}. Rescale X, with the same bounds for every batch.",
+            )
         )
     return cells
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from clustertrust._utils.messages import Message, Option
+
 MAX_PAIRS = 25_000_000
 
 
@@ -79,7 +81,10 @@ def all_competitors(n_labels: int) -> np.ndarray:
 def check_pair_count(n_labels: int, n_competitors: int) -> None:
     if n_labels * n_competitors > MAX_PAIRS:
         raise ValueError(
-            f"y has {n_labels:,} labels, which make {n_labels * n_competitors:,} pairs, past the "
-            f"limit of {MAX_PAIRS:,}. Merge labels or, for multi-label data, use "
-            "multilabel_pair_mode='top_m' with a small top_m."
+            Message(
+                f"y has {n_labels:,} labels, which make {n_labels * n_competitors:,} pairs, past "
+                f"the limit of {MAX_PAIRS:,}. Merge labels or, for multi-label data, use ",
+                Option("multilabel_pair_mode", "top_m"),
+                " with a small top_m.",
+            )
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from clustertrust._utils.options import check_choice, check_count, check_number
+from clustertrust._utils.messages import Message, Term, Value, entry_of
+from clustertrust._utils.options import bad_option, check_choice, check_count, check_number
 from clustertrust._utils.seeds import check_seed
 from clustertrust.metrics.overlap.artmap import MATCH_TRACKING
 from clustertrust.metrics.overlap.offline import (
@@ -100,7 +101,7 @@ def _ball_cover_backend(model: Any) -> BallCoverBackend:
 
 def _keywords(name: str, given: Any, known: Collection[str]) -> dict[str, Any]:
     if not (given is None or isinstance(given, Mapping)):
-        raise ValueError(f"{name} must be a dict or None, not {given!r}.")
+        raise bad_option(name, Message(Term("a dict or None", r="a named list or NULL")), given)
     for key in given or {}:
         check_choice(f"A key of {name}", key, known)
     return dict(given or {})
@@ -108,14 +109,14 @@ def _keywords(name: str, given: Any, known: Collection[str]) -> dict[str, Any]:
 
 def _by_label(check: Callable[[str, Any], Any], name: str, value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {label: check(f"{name}[{label!r}]", value[label]) for label in value}
+        return {label: check(entry_of(name, Value(label)), value[label]) for label in value}
     return check(name, value)
 
 
 def _or_auto(check: Callable[[str, Any], Any], name: str, value: Any) -> Any:
     if isinstance(value, str) and value == "auto":
         return value
-    return check(f"{name}, unless 'auto',", value)
+    return check(name + ", unless 'auto',", value)
 
 
 def _count_or_none(name: str, value: Any) -> int | None:

@@ -10,6 +10,7 @@ from clustertrust._utils.clusterers import check_clusterer
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.labels import Labels, encode_labels
 from clustertrust._utils.matrix import (
+    DROP_OR_STANDARDIZE,
     Cells,
     check_cells_differ,
     check_matrix,
@@ -97,7 +98,7 @@ def audit(
     if runs is not None:
         runs = check_runs(runs, cells, "runs")
     if not settings.standardize:
-        warn_if_one_column_dominates(labelled, "Drop it, or pass standardize=True,")
+        warn_if_one_column_dominates(labelled, DROP_OR_STANDARDIZE)
     if clusterer is not None:  # first, as the user's code is the likeliest to fail
         runs = scores.rerun(clusterer, X, cells, n_runs, seed)
 

@@ -14,6 +14,7 @@ from clustertrust._compute.backend import concatenate
 from clustertrust._compute.threads import chunks, map_threads
 from clustertrust._utils.jobs import run_jobs
 from clustertrust._utils.matrix import check_matrix
+from clustertrust._utils.messages import Message, Option, message_of
 from clustertrust._utils.seeds import stream
 from clustertrust.io.fcs.events import blocks, event_index, read_records, stored_values
 from clustertrust.io.fcs.label_channels import number_clusters
@@ -103,5 +104,5 @@ def _read_finite(reading: Reading, events: np.ndarray) -> np.ndarray:
     try:
         return check_matrix(cells, min_cells=1).values
     except ValueError as error:
-        reason = str(error).removeprefix("X ")
-        raise ValueError(f"{reading.file.path} {reason}") from None
+        parts = [str(reading.file.path) if p == Option("X") else p for p in message_of(error).parts]
+        raise ValueError(Message(*parts)) from None

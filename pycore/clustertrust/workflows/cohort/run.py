@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.matrix import MAX_CELLS, check_matrix
+from clustertrust._utils.messages import Message, Option
 from clustertrust._utils.options import check_count, check_flag
 from clustertrust._utils.seeds import check_seed
 from clustertrust.io.fcs.header import FcsFile, check_files
@@ -163,13 +164,21 @@ def _plan(
     if not _is_fitted(model):
         return plan_reading(files, markers=markers, **options)
     if markers is not None:
-        raise ValueError("A fitted model reads its own markers, so leave out markers=.")
+        raise ValueError(
+            Message("A fitted model reads its own markers, so leave out ", Option("markers"), ".")
+        )
     plan = plan_reading(files, recipe=model.recipe_, **options)
     try:
         check_same_recipe(plan.recipe, model.recipe_)
     except ValueError:
         raise ValueError(
-            "The model was fitted on another scale, so leave out transform= and cofactor=."
+            Message(
+                "The model was fitted on another scale, so leave out ",
+                Option("transform"),
+                " and ",
+                Option("cofactor"),
+                ".",
+            )
         ) from None
     return plan
 
