@@ -38,6 +38,32 @@ def byte_file(path, data, bits, changes=(), *, end_error=0, supplement=b""):
     return path
 
 
+def float_file(path, values, changes=()):
+    data = np.asarray(values, "<f4").tobytes()
+    return byte_file(path, data, [32] * values.shape[1], {"$DATATYPE": "F"} | dict(changes))
+
+
+def joined_data_sets(path, parts, changes=None):
+    """A file with a data set for each array of `parts`, and each dict of `changes`."""
+    whole = b""
+    for number, values in enumerate(parts):
+        step = 4096 + 4 * values.size if number + 1 < len(parts) else 0
+        own = {"$NEXTDATA": step} | (changes[number] if changes else {})
+        whole += float_file(path, values, own).read_bytes()
+    path.write_bytes(whole)
+    return path
+
+
+def lmd_file(path, values):
+    """Two channels as Beckman Coulter stores them: compensated and coarse, and then as measured."""
+    first = {"$P1N": "FL1 INT LOG", "$P1S": "CD3", "$P2N": "FL2 INT LOG", "$P2S": "CD4"}
+    first |= {"$DFC1TO2": 25, "$DATE": "11-Nov-09", "$BTIM": "17:15:58"}
+    parts = [np.rint(values), values @ np.array([[1, 0.25], [0, 1]])]
+    whole = joined_data_sets(path, parts, [first, {"$P1N": "FL1-A", "$P2N": "FL2-A"}]).read_bytes()
+    path.write_bytes(b"FCS2.0" + whole[6:])
+    return path
+
+
 def spillover_text(names, matrix):
     return ",".join(map(str, [len(names), *names, *np.ravel(matrix)]))
 

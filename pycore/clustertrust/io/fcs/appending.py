@@ -11,9 +11,10 @@ import numpy as np
 from clustertrust._utils.markers import marker_key
 from clustertrust._version import __version__
 from clustertrust.io.fcs.events import blocks, read_records, stored_values
-from clustertrust.io.fcs.header import HEADER_BYTES, FcsFile
+from clustertrust.io.fcs.header import FcsFile
 from clustertrust.io.fcs.keywords import join_keywords, plain_name
 from clustertrust.io.fcs.label_channels import COLUMNS, STATE_NUMBERS
+from clustertrust.io.fcs.segments import HEADER_BYTES
 
 MAX_HEADER_OFFSET = 99_999_999
 CONFIDENCE_GAIN = 10_000  # in a file of whole numbers

@@ -1,7 +1,7 @@
 """The DATA segment as arrays, a block of events at a time.
 
 FlowIO reads only whole files, masks integers byte by byte in Python and cannot unpack 24 bits,
-so NumPy views the bytes that FlowIO's keywords describe.
+so NumPy views the bytes that the keywords describe.
 """
 
 import math
@@ -56,6 +56,8 @@ def scaled_values(
     values: np.ndarray = stored.take(columns, axis=1).astype(dtype, copy=False)
     channels = [file.channels[column] for column in columns]
     for position, channel in enumerate(channels):
+        if channel.fault:
+            raise ValueError(f"Cannot read {file.path}: {channel.fault}.")
         if channel.decades:
             rate = math.log(10) * channel.decades / channel.limit
             values[:, position] = np.exp(rate * values[:, position].astype(np.float64))

@@ -1,32 +1,54 @@
-"""A TEXT segment's keywords exactly as spelt, which a faithful copy of a file needs.
+"""A TEXT segment's keywords, exactly as spelt."""
 
-FlowIO lowers their case and strips every "$".
-"""
-
+import math
 import re
+
+# "~" stands for the delimiter. Doubled, it stands for itself in a value. After a name it means an
+# empty value, which the standard forbids and instruments write. Some also leave it single in a
+# stain such as Live/Dead, which shows as one word too many before the next channel keyword.
+_PAIR = rb"(?<=~)([^~]++)~((?:[^~]++|~~)*+(?:~(?![$~])[^~]++(?=~\$P\d+[A-Z]~))?)"
 
 
 def split_keywords(text: bytes) -> dict[str, str]:
     """The pairs in a TEXT segment, whose first byte is its delimiter."""
     delimiter = text[:1]
-    # A doubled delimiter stands for itself in a value. After a name it means an empty value,
-    # which the standard forbids and instruments write.
-    pair = rb"(?<=D)([^D]++)D((?:[^D]++|DD)*+)".replace(b"D", re.escape(delimiter))
     return {
         _decode(name): _decode(value.replace(2 * delimiter, delimiter))
-        for name, value in re.findall(pair, text)
+        for name, value in re.findall(_PAIR.replace(b"~", re.escape(delimiter)), text)
     }
 
 
 def join_keywords(keywords: dict[str, str], delimiter: str) -> bytes:
-    """The TEXT segment that holds `keywords`."""
-    words = (word.replace(delimiter, 2 * delimiter) for pair in keywords.items() for word in pair)
-    return delimiter.join(["", *words, ""]).encode(errors="backslashreplace")
+    """The TEXT segment that holds `keywords`, with another delimiter if any of them holds this one.
+
+    The standard would have it doubled, which flowCore by default takes for an empty value.
+    """
+    words = [word for pair in keywords.items() for word in pair]
+    used = set().union(*words)
+    choices = [delimiter, *"|/\f", *map(chr, range(1, 32))]
+    delimiter = next((each for each in choices if each.isascii() and each not in used), "|")
+    escaped = (word.replace(delimiter, 2 * delimiter) for word in words)
+    return delimiter.join(["", *escaped, ""]).encode(errors="backslashreplace")
 
 
 def plain_name(keyword: str) -> str:
-    """A keyword's name as FlowIO gives it."""
-    return keyword.replace("$", "").lower()
+    """A keyword's name in lower case, without "$"."""
+    return keyword.strip().replace("$", "").lower()
+
+
+def by_plain_name(keywords: dict[str, str]) -> dict[str, str]:
+    """Values without their padding. A standard keyword beats a vendor's of the same plain name."""
+    standard_last = sorted(keywords, key=lambda name: name.startswith("$"))
+    return {plain_name(name): keywords[name].strip() for name in standard_last}
+
+
+def number_in(value: str | None, default: float = 0) -> float:
+    """A keyword's finite number, or `default` if it is absent or holds something else."""
+    try:
+        number = float(value or "")
+    except ValueError:
+        return default
+    return number if math.isfinite(number) else default
 
 
 def _decode(word: bytes) -> str:

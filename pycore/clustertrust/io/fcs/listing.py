@@ -1,8 +1,10 @@
 """Which files a user means, and the sample name of each."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path, PurePath
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -30,7 +32,8 @@ def list_files(paths: Paths) -> dict[str, Path]:
         if file.resolve() in seen:
             raise ValueError(f"{file} is given twice.")
         seen.add(file.resolve())
-    return dict(zip(_sample_names(files), files, strict=True))
+    names = sample_names([Path(os.path.normpath(file)) for file in files])
+    return dict(zip(names, files, strict=True))
 
 
 def _files_at(path: Path) -> list[Path]:
@@ -49,11 +52,13 @@ def _files_at(path: Path) -> list[Path]:
     return files
 
 
-def _sample_names(files: list[Path]) -> list[str]:
+def sample_names(files: Sequence[PurePath]) -> list[str]:
     """The shortest kind of name that tells all files apart, and can name their copies."""
-    files = [Path(os.path.normpath(file)) for file in files]
-    root = os.path.commonpath([file.parent for file in files])
-    relative = [file.relative_to(root) for file in files]
+    # Files on two Windows drives share no folder, so the drive becomes part of the name.
+    parts = [(re.sub(r"\W+", "_", file.anchor).strip("_"), *file.parts[1:]) for file in files]
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    n_shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    relative = [PurePath(*each[n_shared:]) for each in parts]
     for names in (
         [file.stem for file in files],
         ["_".join(file.with_suffix("").parts) for file in relative],
