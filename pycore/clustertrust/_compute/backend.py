@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 type Array = Any  # a NumPy array on the CPU, a torch tensor under CUDA
-Result = TypeVar("Result")
 
 
 class Backend(Protocol):
@@ -32,12 +31,12 @@ class Backend(Protocol):
         """A row-major copy, which may be written to."""
 
     def product(self, left: Array, right: Array) -> Array:
-        """`left @ right`, which the user's TF32 setting would blur."""
+        """`left @ right`, in full precision whatever the user's TF32 setting."""
 
     def row_products(self, left: Array, right: Array) -> Array:
         """The dot product of each row with the same row of the other."""
 
-    def map_chunks(
+    def map_chunks[Result](
         self, function: Callable[[slice], Result], length: int, bytes_per_row: int
     ) -> list[Result]:
         """`function(rows)` for consecutive slices that fit in memory.
@@ -49,9 +48,9 @@ class Backend(Protocol):
         """The rows of the k nearest references, nearest first, and their squared distances."""
 
     def nearest_in_lists(
-        self, queries: Array, tiles: Array, references: Array, candidates: list[Array], k: int
+        self, queries: Array, list_ids: Array, references: Array, candidates: list[Array], k: int
     ) -> tuple[Array, Array]:
-        """Like `nearest`, but query i looks only at the k or more rows `candidates[tiles[i]]`."""
+        """Like `nearest`, but query i searches the k or more rows `candidates[list_ids[i]]`."""
 
     def group_sums(self, values: Array, weights: Array, groups: Array, n_groups: int) -> Array:
         """The weighted float64 sum of the rows in each group."""
@@ -83,7 +82,7 @@ class Backend(Protocol):
         weights: Array,
         bounds: Array,
     ) -> tuple[Array, Array]:
-        """Mean distances by group, as `compute.cpu.distance_sums` describes."""
+        """Mean distances by group, as `_compute.cpu.distance_sums` describes."""
 
 
 class DeviceRecord(Protocol):

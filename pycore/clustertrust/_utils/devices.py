@@ -8,7 +8,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from clustertrust._compute.backend import Backend, Result
+from clustertrust._compute.backend import Backend
 from clustertrust._compute.cpu import CpuBackend
 from clustertrust._compute.threads import native_threads_off, thread_count
 from clustertrust._utils.messages import Message, Option, Term, warn
@@ -45,7 +45,9 @@ def check_device(device: Any) -> str:
     return device
 
 
-def run_on_device(job: Callable[[Backend], Result], device: str, cpu_seconds: float) -> Result:
+def run_on_device[Result](
+    job: Callable[[Backend], Result], device: str, cpu_seconds: float
+) -> Result:
     """Run `job(backend)` where `device` says. `cpu_seconds` estimates its cost on one core."""
     check_device(device)
     with native_threads_off():
@@ -61,7 +63,7 @@ def run_on_device(job: Callable[[Backend], Result], device: str, cpu_seconds: fl
         return job(CpuBackend())
 
 
-def _run_on_gpu(job: Callable[[Backend], Result], device: str) -> Result:
+def _run_on_gpu[Result](job: Callable[[Backend], Result], device: str) -> Result:
     from clustertrust._compute import cuda
 
     return cuda.run(job, device)

@@ -19,7 +19,7 @@ def short_kmeans(
     backend: Backend, points: Array, n_centers: int, n_steps: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """At most `n_centers` centres, and the nearest one to each point."""
-    centers = points[backend.put(_spread_seeds(backend, points, n_centers, rng))]
+    centers = points[backend.put(_kmeans_plusplus(backend, points, n_centers, rng))]
     ones = backend.xp.ones_like(points[:, 0])
     for _ in range(n_steps):
         groups = backend.nearest(points, centers, 1)[0][:, 0]
@@ -28,7 +28,7 @@ def short_kmeans(
     return centers, backend.nearest(points, centers, 1)[0][:, 0]
 
 
-def _spread_seeds(
+def _kmeans_plusplus(
     backend: Backend, points: Array, n_seeds: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Rows drawn as in k-means++, but in growing batches, so that few passes are needed."""

@@ -110,7 +110,7 @@ def warn_if_one_column_dominates(cells: Cells, remedy: str = "Drop or rescale it
     """Warn of a dense column, such as Time or raw scatter, that drowns out the others."""
     sample = cells.values[:: 1 + len(cells) // 1000].astype(np.float64)
     sample.sort(axis=0)
-    tail = 1 + len(sample) // 100  # a few outliers are not the column's fault
+    tail = 1 + len(sample) // 100  # trimmed, so that a few outliers draw no warning
     if len(sample) < 20:
         return
     sample /= np.abs(sample[tail:-tail]).max() or 1  # or squares could overflow

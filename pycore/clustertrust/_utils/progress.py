@@ -2,11 +2,8 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
 
 QUIET_SECONDS = 2
 
@@ -15,10 +12,10 @@ def progress[Item](
     items: Iterable[Item], description: str, total: int | None = None
 ) -> Iterable[Item]:
     """Pass `items` through, with a bar once they have taken a while."""
-    if not _someone_is_watching():
+    if not _is_interactive():
         return items
     return tqdm(items, description, total, leave=False, delay=QUIET_SECONDS)
 
 
-def _someone_is_watching() -> bool:
+def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,10 +1,9 @@
-"""The primitives in numba. `compute.backend` says what each one does."""
+"""The primitives in numba. `_compute.backend` says what each one does."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from clustertrust._compute.backend import Result
 from clustertrust._compute.cpu.distance_sums import distance_sums
 from clustertrust._compute.cpu.move import move
 from clustertrust._compute.cpu.nearest import nearest, nearest_in_lists
@@ -39,7 +38,7 @@ class CpuBackend:
     def row_products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", left, right)
 
-    def map_chunks(
+    def map_chunks[Result](
         self, function: Callable[[slice], Result], length: int, bytes_per_row: int
     ) -> list[Result]:
         n_chunks = 1 + length * bytes_per_row // CHUNK_BYTES

@@ -30,10 +30,10 @@ def distance_sums(
     margin = rounding_margin(queries.shape[1])
     query_norms = margin * np.einsum("ij,ij->i", queries, queries)
     norms = margin * np.einsum("ij,ij->i", references, references)
-    if (order := _wild_ones_last(norms)) is not None:
+    if (order := _outliers_last(norms)) is not None:
         references, reference_groups = references[order], reference_groups[order]
         norms, weights = norms[order], weights[order]
-    moves = _moves(reference_groups)
+    changes = _group_changes(reference_groups)
     totals = sum_by_group(weights.reshape(-1, 1), reference_groups, bounds[-1]).ravel()
     own, nearest = np.zeros(query_groups.shape), np.zeros(query_groups.shape)
 
@@ -42,7 +42,7 @@ def distance_sums(
             rows = slice(start, start + QUERY_BLOCK)
             columns = np.multiply(queries[rows].T, -2, order="C")
             sums = np.zeros((len(totals), columns.shape[1]))
-            _add_distances(columns, query_norms[rows], references, norms, weights, moves, sums)
+            _add_distances(columns, query_norms[rows], references, norms, weights, changes, sums)
             _own_and_nearest(sums, totals, bounds, query_groups[rows], own[rows], nearest[rows])
 
     map_threads(fill, chunks(len(queries), QUERIES_PER_TASK))
@@ -50,7 +50,7 @@ def distance_sums(
 
 
 def rounding_margin(n_columns: int) -> float:
-    """A factor for squared norms that outweighs rounding, so that equal points are 0 apart."""
+    """A factor just below 1 for squared norms, so that equal points come out exactly 0 apart."""
     return 1 - (2 + n_columns**0.5) * 2.0**-52
 
 
@@ -66,27 +66,30 @@ def sum_by_group(values: np.ndarray, groups: np.ndarray, n_groups: int) -> np.nd
     return sums
 
 
-def _wild_ones_last(norms: np.ndarray) -> np.ndarray | None:
-    """An order, if one is needed, in which no vast distance swamps the sums that follow it."""
+def _outliers_last(norms: np.ndarray) -> np.ndarray | None:
+    """An order with far outliers last, or None if there are none.
+
+    Their distances would cost the running total the digits that later groups need.
+    """
     typical = np.median(norms[norms > 0]) if norms.any() else 1.0
-    tiers = np.log10(np.maximum(norms / typical, 1)) // 8
-    return tiers.argsort(kind="stable") if tiers.any() else None
+    magnitudes = np.log10(np.maximum(norms / typical, 1)) // 8
+    return magnitudes.argsort(kind="stable") if magnitudes.any() else None
 
 
 @kernel
-def _moves(groups: np.ndarray) -> np.ndarray:
+def _group_changes(groups: np.ndarray) -> np.ndarray:
     """Rows of (reference, its group, the next reference's group), wherever those two differ."""
     n_points, n_runs = groups.shape
-    moves = np.empty((groups.size, 3), dtype=np.int32)  # pages that stay unused cost no memory
+    changes = np.empty((groups.size, 3), dtype=np.int32)  # pages that stay unused cost no memory
     count = 0
     for point in range(n_points):
         for run in range(n_runs):
             following = groups[point + 1, run] if point + 1 < n_points else -1
             if following != groups[point, run]:
-                moves[count, 0], moves[count, 1] = point, groups[point, run]
-                moves[count, 2] = following
+                changes[count, 0], changes[count, 1] = point, groups[point, run]
+                changes[count, 2] = following
                 count += 1
-    return moves[:count]
+    return changes[:count]
 
 
 @kernel(fastmath={"nnan", "nsz"})
@@ -96,30 +99,30 @@ def _add_distances(
     references: np.ndarray,
     norms: np.ndarray,
     weights: np.ndarray,
-    moves: np.ndarray,
+    changes: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    # One running total serves every run: a stretch of references in one group adds the total
-    # at its end less the total at its start. So a run costs only where its group changes.
+    # Prefix sums, shared by all runs: consecutive references of one group add the running total
+    # at their end less that at their start. So a run takes time only where its group changes.
     n_queries = len(query_norms)
     running = np.zeros(n_queries)
-    move = 0
+    change = 0
     for first in range(0, len(references), REFERENCE_BLOCK):
         products = np.dot(references[first : first + REFERENCE_BLOCK], columns)
         for row in range(len(products)):
             norm, weight = norms[first + row], weights[first + row]
             for query in range(n_queries):
-                square = products[row, query] + query_norms[query] + norm
-                running[query] += weight * np.sqrt(square if square > 0 else 0.0)
-            while move < len(moves) and moves[move, 0] == first + row:
-                left, entered = moves[move, 1], moves[move, 2]
+                sq_distance = products[row, query] + query_norms[query] + norm
+                running[query] += weight * np.sqrt(sq_distance if sq_distance > 0 else 0.0)
+            while change < len(changes) and changes[change, 0] == first + row:
+                left, entered = changes[change, 1], changes[change, 2]
                 if left >= 0:
                     for query in range(n_queries):
                         sums[left, query] += running[query]
                 if entered >= 0:
                     for query in range(n_queries):
                         sums[entered, query] -= running[query]
-                move += 1
+                change += 1
 
 
 @kernel

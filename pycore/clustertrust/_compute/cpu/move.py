@@ -8,7 +8,7 @@ from clustertrust._compute.threads import chunks, map_threads
 
 WIDTH = 16
 ROWS_PER_TASK = 4096
-TINY_SQUARE = 1e-30  # keeps 0 / 0 away from points that have met
+MIN_SQ_DISTANCE = 1e-30  # avoids 0 / 0 where two points coincide
 
 
 def move(
@@ -41,23 +41,23 @@ def _step(
     limits: np.ndarray,
 ) -> None:
     length, k = before.shape[1], neighbors.shape[1]
-    pulls = np.empty(k, dtype=np.float32)
+    fractions = np.empty(k, dtype=np.float32)
     for row in range(len(rows)):
         own = rows[row] * length
         for slot in range(k):
-            other, squares = neighbors[row, slot] * length, simd.fill(0, WIDTH)
+            other, sq_distances = neighbors[row, slot] * length, simd.fill(0, WIDTH)
             for start in range(0, length, WIDTH):
                 there = simd.load(before, other + start, WIDTH)
                 here = simd.load(before, own + start, WIDTH)
-                squares = simd.add_squared_gap(squares, there, here)
-            pulls[slot] = simd.add_up(squares)
+                sq_distances = simd.add_squared_difference(sq_distances, there, here)
+            fractions[slot] = simd.reduce_sum(sq_distances)
         for slot in range(k):
-            longest = limits[row, slot] / np.sqrt(pulls[slot] + np.float32(TINY_SQUARE))
-            pulls[slot] = min(rates[row, slot], longest)
+            longest = limits[row, slot] / np.sqrt(fractions[slot] + np.float32(MIN_SQ_DISTANCE))
+            fractions[slot] = min(rates[row, slot], longest)
         for start in range(0, length, WIDTH):
             here = moved = simd.load(before, own + start, WIDTH)
             for slot in range(k):
                 there = simd.load(before, neighbors[row, slot] * length + start, WIDTH)
-                gap = simd.subtract(there, here)
-                moved = simd.add_product(moved, gap, simd.fill(pulls[slot], WIDTH))
+                difference = simd.subtract(there, here)
+                moved = simd.add_product(moved, difference, simd.fill(fractions[slot], WIDTH))
             simd.store(after, own + start, moved)

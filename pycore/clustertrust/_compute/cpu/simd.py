@@ -14,21 +14,21 @@ from numba.extending import models, register_model
 intrinsic: Any = extending.intrinsic  # it hides the first argument, which mypy cannot know
 
 
-class _Lanes(types.Type):
+class _Vector(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
-        super().__init__(f"Lanes{width}")
+        super().__init__(f"Float32x{width}")
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: _Lanes) -> None:
-        super().__init__(manager, lanes_type, ir.VectorType(ir.FloatType(), lanes_type.width))
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector_type: _Vector) -> None:
+        super().__init__(manager, vector_type, ir.VectorType(ir.FloatType(), vector_type.width))
 
 
 @intrinsic(prefer_literal=True)
 def fill(typing_context: Any, value: Any, width: Any) -> Any:
-    """`value` in each of a constant number of simd."""
+    """A vector of `value`. `width` must be known at compile time."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
@@ -36,35 +36,35 @@ def fill(typing_context: Any, value: Any, width: Any) -> Any:
         zeros = ir.VectorType(ir.IntType(32), vector.count)(None)
         return builder.shuffle_vector(first, first, zeros)
 
-    return _Lanes(width.literal_value)(types.float32, width), build
+    return _Vector(width.literal_value)(types.float32, width), build
 
 
 @intrinsic(prefer_literal=True)
 def load(typing_context: Any, array: Any, start: Any, width: Any) -> Any:
-    """A constant number of values of a contiguous float32 array, by flat position, unchecked."""
+    """`width` values of a contiguous float32 array, from flat position `start`, unchecked."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         address = _address(context, builder, array, arguments, vector)
         return builder.load(address, align=4, typ=vector)
 
-    return _Lanes(width.literal_value)(array, types.intp, width), build
+    return _Vector(width.literal_value)(array, types.intp, width), build
 
 
 @intrinsic
-def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
+def store(typing_context: Any, array: Any, start: Any, values: Any) -> Any:
     """The reverse of `load`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, array, arguments, arguments[2].type)
         builder.store(arguments[2], address, align=4)
 
-    return types.void(array, types.intp, lanes), build
+    return types.void(array, types.intp, values), build
 
 
 @intrinsic
 def subtract(typing_context: Any, left: Any, right: Any) -> Any:
-    """left - right, lane by lane."""
+    """left - right, element-wise."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fsub(*arguments)
@@ -74,7 +74,7 @@ def subtract(typing_context: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def add_product(typing_context: Any, total: Any, left: Any, right: Any) -> Any:
-    """total + left * right, lane by lane."""
+    """total + left * right, element-wise."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _add_product(builder, *arguments)
@@ -83,19 +83,19 @@ def add_product(typing_context: Any, total: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def add_squared_gap(typing_context: Any, total: Any, left: Any, right: Any) -> Any:
-    """total + (left - right)², lane by lane."""
+def add_squared_difference(typing_context: Any, total: Any, left: Any, right: Any) -> Any:
+    """total + (left - right)², element-wise."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        gap = builder.fsub(arguments[1], arguments[2])
-        return _add_product(builder, arguments[0], gap, gap)
+        difference = builder.fsub(arguments[1], arguments[2])
+        return _add_product(builder, arguments[0], difference, difference)
 
     return total(total, left, right), build
 
 
 @intrinsic
-def add_up(typing_context: Any, lanes: Any) -> Any:
-    """The sum of the lanes, folded in halves."""
+def reduce_sum(typing_context: Any, values: Any) -> Any:
+    """The sum of the elements, by pairwise addition."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
@@ -106,12 +106,12 @@ def add_up(typing_context: Any, lanes: Any) -> Any:
             vector = builder.fadd(low, high)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.float32(lanes), build
+    return types.float32(values), build
 
 
 @intrinsic
-def smaller(typing_context: Any, left: Any, right: Any) -> Any:
-    """The minimum, lane by lane."""
+def minimum(typing_context: Any, left: Any, right: Any) -> Any:
+    """The minimum, element-wise."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
@@ -120,8 +120,8 @@ def smaller(typing_context: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def at_most(typing_context: Any, left: Any, right: Any) -> Any:
-    """An integer whose bit i says whether left <= right in lane i."""
+def less_equal(typing_context: Any, left: Any, right: Any) -> Any:
+    """An integer whose bit i says whether left <= right in element i."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(left.width))

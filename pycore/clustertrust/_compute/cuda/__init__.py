@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from clustertrust._compute.backend import Backend, Result
+from clustertrust._compute.backend import Backend
 from clustertrust._compute.cuda.distance_sums import distance_sums
 from clustertrust._compute.cuda.memory import map_chunks
 from clustertrust._compute.cuda.move import move
 from clustertrust._compute.cuda.nearest import nearest, nearest_in_lists
 from clustertrust._compute.cuda.sums import group_sums, neighbor_sums
 
-LONG_COLUMN = 10_000  # rows, enough to repay a transfer of its own
+LONG_COLUMN = 10_000  # rows; shorter columns are not worth a transfer each
 
 
 class TorchBackend:
@@ -51,13 +51,13 @@ class TorchBackend:
     def row_products(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
         return (left * right).sum(dim=1)
 
-    def map_chunks(
+    def map_chunks[Result](
         self, function: Callable[[slice], Result], length: int, bytes_per_row: int
     ) -> list[Result]:
         return map_chunks(function, length, bytes_per_row, torch.device(self.name))
 
 
-def run(job: Callable[[Backend], Result], device: str) -> Result:
+def run[Result](job: Callable[[Backend], Result], device: str) -> Result:
     """Run `job` on a GPU, whatever the caller's own device and precision, and restore them."""
     with torch.cuda.device(device), torch.autocast("cuda", enabled=False):
         return job(TorchBackend(f"cuda:{torch.cuda.current_device()}"))

@@ -1,6 +1,6 @@
 """Sums of distances by group, as matrix products.
 
-They are in float64, which TF32 leaves alone and in which near points keep their distance.
+They are in float64, so that neither TF32 nor cancellation spoils small distances.
 """
 
 from itertools import pairwise
@@ -22,7 +22,7 @@ def distance_sums(
     weights: torch.Tensor,
     bounds: torch.Tensor,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """As `compute.cpu.distance_sums.distance_sums`."""
+    """As `_compute.cpu.distance_sums.distance_sums`."""
     edges = bounds.tolist()
     no_group = edges[-1]  # a spare row, which collects what belongs nowhere
     # One product of these gives |x|² - 2 x·y + |y|², with no further pass over the distances.

@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from clustertrust._compute.cpu.move import TINY_SQUARE
+from clustertrust._compute.cpu.move import MIN_SQ_DISTANCE
 
 VALUES_PER_PROGRAM = 1024
 
@@ -24,7 +24,7 @@ def fused_step(
     tensors = before, after, rows, neighbors, rates, limits
     # Triton warns unless fusion is asked for, since its default is about to change.
     _step[(triton.cdiv(n_rows, height),)](
-        *tensors, n_rows, n_markers, TINY_SQUARE, k, height, width, enable_fp_fusion=True
+        *tensors, n_rows, n_markers, MIN_SQ_DISTANCE, k, height, width, enable_fp_fusion=True
     )
 
 
@@ -53,9 +53,9 @@ def _step(  # type: ignore[no-untyped-def]  # Triton reads annotations as its ow
     for slot in range(k):
         edges = places * k + slot
         others = tl.load(neighbors + edges, mask=is_row, other=0)[:, None] * n_markers + markers
-        gaps = tl.load(before + others, mask=is_value, other=0.0) - here
-        distances = tl.sqrt(tl.sum(gaps * gaps, axis=1) + tiny)
+        differences = tl.load(before + others, mask=is_value, other=0.0) - here
+        distances = tl.sqrt(tl.sum(differences * differences, axis=1) + tiny)
         longest = tl.load(limits + edges, mask=is_row, other=0.0) / distances
-        pulls = tl.minimum(tl.load(rates + edges, mask=is_row, other=0.0), longest)
-        moved += pulls[:, None] * gaps
+        fractions = tl.minimum(tl.load(rates + edges, mask=is_row, other=0.0), longest)
+        moved += fractions[:, None] * differences
     tl.store(after + own, moved, mask=is_value)

@@ -4,13 +4,11 @@ from collections.abc import Callable
 
 import torch
 
-from clustertrust._compute.backend import Result
-
 LARGEST_CHUNK_BYTES = 4 << 30  # beyond this a chunk is no faster
-SMALL_BYTES = 512 << 20  # as for one tile of a search: not worth asking for the free memory
+SMALL_BYTES = 512 << 20  # as for one inverted list: not worth asking for the free memory
 
 
-def map_chunks(
+def map_chunks[Result](
     function: Callable[[slice], Result], length: int, bytes_per_row: int, device: torch.device
 ) -> list[Result]:
     """As `Backend.map_chunks`. A chunk is halved when memory runs out."""

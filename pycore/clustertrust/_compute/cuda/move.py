@@ -5,11 +5,11 @@ from functools import cache
 
 import torch
 
-from clustertrust._compute.cpu.move import TINY_SQUARE
+from clustertrust._compute.cpu.move import MIN_SQ_DISTANCE
 
 MOST_FUSED_MARKERS = 4096  # a row must fit in registers
 
-Step = Callable[..., None]
+type Step = Callable[..., None]
 
 
 def move(
@@ -41,9 +41,9 @@ def plain_step(
     here = before[rows]
     moved = here.clone()
     for others, rate, limit in zip(neighbors.T, rates.T, limits.T, strict=True):
-        gaps = before[others].sub_(here)
-        longest = limit / (gaps.square().sum(dim=1) + TINY_SQUARE).sqrt()
-        moved.addcmul_(gaps, torch.minimum(rate, longest)[:, None])
+        differences = before[others].sub_(here)
+        longest = limit / (differences.square().sum(dim=1) + MIN_SQ_DISTANCE).sqrt()
+        moved.addcmul_(differences, torch.minimum(rate, longest)[:, None])
     after[rows] = moved
 
 

@@ -1,6 +1,6 @@
 """Nearest references of each query, found by matrix products.
 
-The products are in float64, which TF32 leaves alone and in which near points keep their order.
+The products are in float64, so that neither TF32 nor cancellation reorders near points.
 """
 
 import torch
@@ -17,19 +17,19 @@ def nearest(
 
 def nearest_in_lists(
     queries: torch.Tensor,
-    tiles: torch.Tensor,
+    list_ids: torch.Tensor,
     references: torch.Tensor,
     candidates: list[torch.Tensor],
     k: int,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    by_tile = tiles.argsort(stable=True)
-    sizes = tiles.bincount(minlength=len(candidates)).tolist()
-    groups, terms = _query_terms(queries[by_tile]).split(sizes), _reference_terms(references)
-    found = tiles.new_empty((len(queries), k))
-    found[by_tile] = torch.cat(
+    by_list = list_ids.argsort(stable=True)
+    sizes = list_ids.bincount(minlength=len(candidates)).tolist()
+    groups, terms = _query_terms(queries[by_list]).split(sizes), _reference_terms(references)
+    found = list_ids.new_empty((len(queries), k))
+    found[by_list] = torch.cat(
         [
-            among[_find(group, terms[among], k)]
-            for group, among in zip(groups, candidates, strict=True)
+            subset[_find(group, terms[subset], k)]
+            for group, subset in zip(groups, candidates, strict=True)
         ]
     )
     return _measure(queries, references, found)
@@ -65,11 +65,11 @@ def _measure(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Distances from differences, so that equal points are 0 apart, and ties in row order."""
     found = found.sort(dim=1).values
-    squares = queries.new_empty(found.shape)
+    sq_distances = queries.new_empty(found.shape)
 
     def fill(rows: slice) -> None:
-        squares[rows] = references[found[rows]].sub_(queries[rows, None]).square_().sum(dim=2)
+        sq_distances[rows] = references[found[rows]].sub_(queries[rows, None]).square_().sum(dim=2)
 
     map_chunks(fill, len(found), 8 * found.shape[1] * queries.shape[1], found.device)
-    squares, order = squares.sort(dim=1, stable=True)
-    return found.gather(1, order), squares
+    sq_distances, order = sq_distances.sort(dim=1, stable=True)
+    return found.gather(1, order), sq_distances

@@ -20,7 +20,7 @@ CONSENSUS_METHODS = ("medoid", "best_ref")
 @dataclass(frozen=True)
 class Agreement:
     stability: np.ndarray  # per cell
-    typicality: np.ndarray  # per run: its mean agreement with the others
+    mean_agreement: np.ndarray  # per run, with the other runs
 
 
 def align_labels(target: Any, source: Any) -> np.ndarray:
@@ -99,14 +99,14 @@ def compare_runs(runs: Runs) -> Agreement:
     agreeing = np.zeros(len(runs.counts), dtype=np.int64)
     shares = np.full((len(runs), len(runs)), np.nan)
     results = imap_threads(partial(_compare_with_later, runs), range(len(runs) - 1))
-    for run, (hits, later) in enumerate(progress(results, "Matching runs", len(runs) - 1)):
-        agreeing += hits
+    for run, (n_agreeing, later) in enumerate(progress(results, "Matching runs", len(runs) - 1)):
+        agreeing += n_agreeing
         shares[run, run + 1 :] = shares[run + 1 :, run] = later
     seen = (runs.patterns != MISSING).sum(axis=0)
     with np.errstate(invalid="ignore"):
         stability = agreeing / (seen * (seen - 1) // 2)
-    typicality = np.nansum(shares, axis=1) / np.isfinite(shares).sum(axis=1).clip(min=1)
-    return Agreement(stability[runs.pattern_of_cell], typicality)
+    mean_agreement = np.nansum(shares, axis=1) / np.isfinite(shares).sum(axis=1).clip(min=1)
+    return Agreement(stability[runs.pattern_of_cell], mean_agreement)
 
 
 def find_consensus(
@@ -114,12 +114,12 @@ def find_consensus(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """`consensus_labels` of checked runs, whose `agreement` may be known already."""
     if method == "medoid":
-        merits = (agreement or compare_runs(runs)).typicality
+        run_scores = (agreement or compare_runs(runs)).mean_agreement
     else:
         strengths = imap_threads(partial(_total_strength, runs), range(len(runs)))
-        merits = np.array(list(progress(strengths, "Trying references", len(runs))))
-    # Equal merits, summed in another order, differ in their last digits.
-    reference = int(np.argmax(merits >= merits.max() * (1 - 1e-12)))
+        run_scores = np.array(list(progress(strengths, "Trying references", len(runs))))
+    # Equal scores, summed in another order, differ in their last digits.
+    reference = int(np.argmax(run_scores >= run_scores.max() * (1 - 1e-12)))
     winners, strength = _vote(runs, reference)
     labels = decode_labels(winners, runs.classes[reference])
     return labels[runs.pattern_of_cell], strength[runs.pattern_of_cell], reference
@@ -137,12 +137,12 @@ def _match(runs: Runs, reference: int, run: int) -> np.ndarray:
 
 def _compare_with_later(runs: Runs, run: int) -> tuple[np.ndarray, list[float]]:
     """Per pattern, how many later runs agree with `run`; per later run, on what share of cells."""
-    hits = np.zeros(len(runs.counts), dtype=np.int32)
+    n_agreeing = np.zeros(len(runs.counts), dtype=np.int32)
     shares = []
     for later in range(run + 1, len(runs)):
         aligned = _rename(runs.patterns[later], _match(runs, run, later))
-        shares.append(_add_agreement(runs.patterns[run], aligned, runs.counts, hits))
-    return hits, shares
+        shares.append(_add_agreement(runs.patterns[run], aligned, runs.counts, n_agreeing))
+    return n_agreeing, shares
 
 
 def _vote(runs: Runs, reference: int) -> tuple[np.ndarray, np.ndarray]:
@@ -176,12 +176,12 @@ def _rename(codes: np.ndarray, partners: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_agreement(
-    first: np.ndarray, second: np.ndarray, counts: np.ndarray, hits: np.ndarray
+    first: np.ndarray, second: np.ndarray, counts: np.ndarray, n_agreeing: np.ndarray
 ) -> float:
     agreeing = shared = 0
     for pattern in range(len(counts)):
         agrees = (first[pattern] >= 0) & (first[pattern] == second[pattern])
-        hits[pattern] += agrees
+        n_agreeing[pattern] += agrees
         agreeing += agrees * counts[pattern]
         shared += ((first[pattern] != MISSING) & (second[pattern] != MISSING)) * counts[pattern]
     return agreeing / shared if shared else np.nan

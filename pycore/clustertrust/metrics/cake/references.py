@@ -29,7 +29,7 @@ class References(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class GroupedCells:
     """The cells as `distance_sums` takes them: centred, with the clusters of all runs numbered
     in one sequence of groups."""
 
@@ -43,14 +43,14 @@ class Layout:
     def __len__(self) -> int:
         return len(self.values)
 
-    def place(self, values: np.ndarray) -> np.ndarray:
-        """Centred float64 rows, with a last column of zeros for `_stand_ins` to use."""
+    def center(self, values: np.ndarray) -> np.ndarray:
+        """Centred float64 rows, with a last column of zeros for `_surrogates` to use."""
         points = np.zeros((len(values), len(self.origin) + 1))
         np.subtract(values, self.origin, out=points[:, :-1])
         return points
 
     def points(self, rows: slice | np.ndarray) -> np.ndarray:
-        return self.place(self.values[rows])
+        return self.center(self.values[rows])
 
     def groups(self, rows: slice | np.ndarray) -> np.ndarray:
         return self.pattern_groups[self.runs.pattern_of_cell[rows]]
@@ -66,55 +66,59 @@ class Layout:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The cells by pattern, then by radius, so that each stretch of them is a stratum."""
+        """The cells by pattern, then by radius, so that consecutive cells form strata."""
         by_radius = self.radii.argsort()
         return by_radius[self.runs.pattern_of_cell[by_radius].argsort(kind="stable")]
 
 
-def lay_out(cells: Cells, runs: Runs) -> Layout:
+def group_cells(cells: Cells, runs: Runs) -> GroupedCells:
     """Prepare checked cells and runs for `distance_sums`."""
-    # Centring keeps the digits of shifted data, and a median does so despite wild events.
+    # Centring keeps the digits of shifted data, and a median does so despite outliers.
     origin = np.median(cells.values[:: 1 + len(cells) // 500].astype(np.float64), axis=0)
     bounds = np.cumsum([0, *map(len, runs.classes)])
     groups = runs.patterns.T.copy()
     np.add(groups, bounds[:-1].astype(np.int32), out=groups, where=groups >= 0)
     sizes = _group_weights(groups, runs.counts.astype(np.float64), bounds)
-    return Layout(cells.values, origin, runs, bounds, groups, sizes)
+    return GroupedCells(cells.values, origin, runs, bounds, groups, sizes)
 
 
-def every_cell(layout: Layout) -> References:
+def every_cell(grouped: GroupedCells) -> References:
     """The references of the exact silhouette."""
-    return layout.references(layout.runs.pattern_of_cell.argsort(), np.ones(len(layout)))
+    return grouped.references(grouped.runs.pattern_of_cell.argsort(), np.ones(len(grouped)))
 
 
-def cluster_centers(layout: Layout, given: list[np.ndarray] | None) -> References:
+def cluster_centers(grouped: GroupedCells, given: list[np.ndarray] | None) -> References:
     """One reference per group: its `given` centre, or else its mean."""
     if given is None:
-        centers = _group_means(layout, np.arange(len(layout)), np.ones(len(layout)), layout.sizes)
+        centers = _group_means(
+            grouped, np.arange(len(grouped)), np.ones(len(grouped)), grouped.sizes
+        )
     else:
-        centers = layout.place(np.concatenate(given))
-    return _one_per_group(centers, np.ones(len(centers)), layout.bounds)
+        centers = grouped.center(np.concatenate(given))
+    return _one_per_group(centers, np.ones(len(centers)), grouped.bounds)
 
 
-def growing_samples(layout: Layout) -> Iterator[References]:
+def growing_samples(grouped: GroupedCells) -> Iterator[References]:
     """Stratified samples, each twice the last, with a control variate.
 
-    A group's centre and spread nearly give a cell's mean distance to it. Adding that guess for
-    the whole group, less the same guess for its sample, takes out most of the sample's luck.
+    A group's centre and spread nearly give a cell's mean distance to it. Adding that estimate for
+    the whole group, less the same estimate for its sample, removes most of the sampling error.
     """
-    whole = _stand_ins(layout, np.arange(len(layout)), np.ones(len(layout)), layout.sizes)
+    whole = _surrogates(grouped, np.arange(len(grouped)), np.ones(len(grouped)), grouped.sizes)
     per_cluster = FIRST_SAMPLE_PER_CLUSTER
-    while per_cluster < layout.sizes.max():
-        rows, weights = _stratified_sample(layout, per_cluster)
-        totals = _group_weights(layout.groups(rows), weights, layout.bounds)
+    while per_cluster < grouped.sizes.max():
+        rows, weights = _stratified_sample(grouped, per_cluster)
+        totals = _group_weights(grouped.groups(rows), weights, grouped.bounds)
         if totals.all():
             parts = [
-                layout.references(rows, weights),
-                _one_per_group(whole, totals, layout.bounds),
-                _one_per_group(_stand_ins(layout, rows, weights, totals), -totals, layout.bounds),
+                grouped.references(rows, weights),
+                _one_per_group(whole, totals, grouped.bounds),
+                _one_per_group(
+                    _surrogates(grouped, rows, weights, totals), -totals, grouped.bounds
+                ),
             ]
             points, groups, weights, _ = map(np.concatenate, zip(*parts, strict=True))
-            yield References(points, groups, weights, layout.bounds)
+            yield References(points, groups, weights, grouped.bounds)
         per_cluster *= 2
 
 
@@ -140,42 +144,43 @@ def check_centers(centers: Any, name: str, classes: np.ndarray, cells: Cells) ->
     return checked.values
 
 
-def _stratified_sample(layout: Layout, per_cluster: int) -> tuple[np.ndarray, np.ndarray]:
+def _stratified_sample(grouped: GroupedCells, per_cluster: int) -> tuple[np.ndarray, np.ndarray]:
     """About `per_cluster` cells or more of every cluster, weighted to stand for all of it."""
-    smallest = np.full(len(layout.pattern_groups), np.inf)
-    for groups in layout.pattern_groups.T:
-        np.minimum(smallest, layout.sizes[groups], out=smallest, where=groups >= 0)
-    # One wild event can outweigh the rest of its cluster, so far cells are likelier picks.
-    typical_radius = np.median(layout.radii[layout.radii > 0]) if layout.radii.any() else 1
-    reach = np.maximum(layout.radii / (2 * typical_radius), 1)
-    chances = np.minimum(per_cluster * reach / smallest[layout.runs.pattern_of_cell], 1)
-    # A pick whenever the chances add up to one more gives each stratum its fair number.
-    picks = np.diff(np.round(chances[layout.order].cumsum()), prepend=0) > 0
-    rows = layout.order[picks]
-    return rows, 1 / chances[rows]
+    smallest = np.full(len(grouped.pattern_groups), np.inf)
+    for groups in grouped.pattern_groups.T:
+        np.minimum(smallest, grouped.sizes[groups], out=smallest, where=groups >= 0)
+    # Importance sampling: far cells are likelier picks, as one can outweigh all of its cluster.
+    typical_radius = np.median(grouped.radii[grouped.radii > 0]) if grouped.radii.any() else 1
+    boost = np.maximum(grouped.radii / (2 * typical_radius), 1)
+    probabilities = np.minimum(per_cluster * boost / smallest[grouped.runs.pattern_of_cell], 1)
+    # Systematic sampling, which gives each stratum its expected number of cells.
+    picks = np.diff(np.round(probabilities[grouped.order].cumsum()), prepend=0) > 0
+    rows = grouped.order[picks]
+    return rows, 1 / probabilities[rows]
 
 
 def _group_means(
-    layout: Layout, rows: np.ndarray, weights: np.ndarray, totals: np.ndarray
+    grouped: GroupedCells, rows: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
     def add_up(part: slice) -> np.ndarray:
-        terms = layout.points(rows[part]) * weights[part, None]
-        return sum_by_group(terms, layout.groups(rows[part]), len(totals))
+        terms = grouped.points(rows[part]) * weights[part, None]
+        return sum_by_group(terms, grouped.groups(rows[part]), len(totals))
 
     return sum(imap_threads(add_up, chunks(len(rows), CELLS_PER_CHUNK))) / totals[:, None]
 
 
-def _stand_ins(
-    layout: Layout, rows: np.ndarray, weights: np.ndarray, totals: np.ndarray
+def _surrogates(
+    grouped: GroupedCells, rows: np.ndarray, weights: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
-    """Each group's centre, lifted away from all cells by its members' mean distance to it.
+    """A point per group, about as far from any cell as the group's members are on average.
 
-    The root mean square would fit too, but one wild event can multiply it.
+    It is the centre, with the members' mean distance from it as an extra coordinate.
+    The root mean square would fit too, but one outlier can multiply it.
     """
-    centers = _group_means(layout, rows, weights, totals)
+    centers = _group_means(grouped, rows, weights, totals)
 
     def add_up(part: slice) -> np.ndarray:
-        points, groups = layout.points(rows[part]), layout.groups(rows[part])
+        points, groups = grouped.points(rows[part]), grouped.groups(rows[part])
         return _sum_distances_to_centers(points, groups, weights[part], centers)
 
     centers[:, -1] = sum(imap_threads(add_up, chunks(len(rows), CELLS_PER_CHUNK))) / totals
@@ -201,8 +206,8 @@ def _sum_distances_to_centers(
     for row in range(len(points)):
         for group in groups[row]:
             if group >= 0:
-                square = 0.0
+                sq_distance = 0.0
                 for column in range(points.shape[1]):
-                    square += (points[row, column] - centers[group, column]) ** 2
-                sums[group] += weights[row] * np.sqrt(square)
+                    sq_distance += (points[row, column] - centers[group, column]) ** 2
+                sums[group] += weights[row] * np.sqrt(sq_distance)
     return sums

@@ -19,20 +19,20 @@ from clustertrust._utils.options import check_choice
 from clustertrust._utils.progress import progress
 from clustertrust.metrics.cake.references import (
     CELLS_PER_CHUNK,
-    Layout,
+    GroupedCells,
     References,
     check_centers,
     cluster_centers,
     every_cell,
+    group_cells,
     growing_samples,
-    lay_out,
 )
 from clustertrust.metrics.cake.runs import Runs, check_run, check_runs, find_patterns
 
 APPROXIMATIONS = (False, True, "sample")
 
-PROBE_CELLS = 512
-PROBE_ERROR = 0.007  # leaves room, under the promised 0.01, for the probes' own luck
+CHECKED_CELLS = 512
+MAX_CHECKED_ERROR = 0.007  # below the promised 0.01, since the check is itself a sample
 
 LONG_SECONDS = 60
 CORES_PER_GPU = 50  # a cautious guess, for the notice of a long call only
@@ -78,7 +78,7 @@ def sil_samples(
     if approximation is True and centers is not None:
         given = [check_centers(centers, "centers", run.classes, cells)]
     check_geometry(cells)
-    return _summarise(cells, find_patterns([run]), approximation, given, device)[0]
+    return _summarize(cells, find_patterns([run]), approximation, given, device)[0]
 
 
 def sil_samples_stats(
@@ -126,50 +126,50 @@ def silhouette_stats(
             check_centers(given, entry_of("centers_list", Position(run)), runs.classes[run], cells)
             for run, given in enumerate(centers_list)
         ]
-    return _summarise(cells, runs, approximation, centers, device)
+    return _summarize(cells, runs, approximation, centers, device)
 
 
-def _summarise(
+def _summarize(
     cells: Cells,
     runs: Runs,
     approximation: bool | str,
     centers: list[np.ndarray] | None,
     device: str,
 ) -> tuple[np.ndarray, np.ndarray]:
-    layout = lay_out(cells, runs)
-    cpu_seconds = _cpu_seconds(layout, approximation)
+    grouped = group_cells(cells, runs)
+    cpu_seconds = _cpu_seconds(grouped, approximation)
 
     def job(backend: Backend) -> tuple[np.ndarray, np.ndarray]:
         if approximation is True:
-            references = cluster_centers(layout, centers)
+            references = cluster_centers(grouped, centers)
         elif approximation == "sample":
-            references = _sufficient_sample(backend, layout)
+            references = _sufficient_sample(backend, grouped)
         else:
-            _warn_if_long(cpu_seconds, backend.name, len(layout))
-            references = every_cell(layout)
+            _warn_if_long(cpu_seconds, backend.name, len(grouped))
+            references = every_cell(grouped)
         references = _put(backend, references)
-        mean, std = np.empty((2, len(layout)))
-        for rows in progress(chunks(len(layout), CELLS_PER_CHUNK), "Silhouettes"):
-            scores = _silhouettes(backend, layout, rows, references, approximation is True)
+        mean, std = np.empty((2, len(grouped)))
+        for rows in progress(chunks(len(grouped), CELLS_PER_CHUNK), "Silhouettes"):
+            scores = _silhouettes(backend, grouped, rows, references, approximation is True)
             _mean_and_std(scores, mean[rows], std[rows])
         return mean, std
 
     return run_on_device(job, device, cpu_seconds)
 
 
-def _sufficient_sample(backend: Backend, layout: Layout) -> References:
-    """Grow the sample until it gives nearly the exact silhouettes of some probe cells."""
-    in_a_cluster = (layout.pattern_groups.max(axis=1) >= 0)[layout.runs.pattern_of_cell]
-    candidates = layout.order[in_a_cluster[layout.order]]
-    if len(candidates) <= 4 * PROBE_CELLS:
-        return every_cell(layout)
-    probes = np.random.default_rng(0).choice(candidates, PROBE_CELLS, replace=False)
-    exact = _silhouettes(backend, layout, probes, _put(backend, every_cell(layout)))
-    for sample in growing_samples(layout):
-        errors = np.abs(_silhouettes(backend, layout, probes, _put(backend, sample)) - exact)
-        if np.nanmean(errors) <= PROBE_ERROR:
+def _sufficient_sample(backend: Backend, grouped: GroupedCells) -> References:
+    """Grow the sample until it gives nearly the exact silhouettes of some random cells."""
+    in_a_cluster = (grouped.pattern_groups.max(axis=1) >= 0)[grouped.runs.pattern_of_cell]
+    candidates = grouped.order[in_a_cluster[grouped.order]]
+    if len(candidates) <= 4 * CHECKED_CELLS:
+        return every_cell(grouped)
+    checked_rows = np.random.default_rng(0).choice(candidates, CHECKED_CELLS, replace=False)
+    exact = _silhouettes(backend, grouped, checked_rows, _put(backend, every_cell(grouped)))
+    for sample in growing_samples(grouped):
+        errors = np.abs(_silhouettes(backend, grouped, checked_rows, _put(backend, sample)) - exact)
+        if np.nanmean(errors) <= MAX_CHECKED_ERROR:
             return sample
-    return every_cell(layout)
+    return every_cell(grouped)
 
 
 def _put(backend: Backend, references: References) -> References:
@@ -178,29 +178,31 @@ def _put(backend: Backend, references: References) -> References:
 
 def _silhouettes(
     backend: Backend,
-    layout: Layout,
+    grouped: GroupedCells,
     rows: slice | np.ndarray,
     references: References,
     to_centers: bool = False,
 ) -> np.ndarray:
     """The silhouettes of some cells, a column per run."""
-    groups = layout.groups(rows)
+    groups = grouped.groups(rows)
     means = backend.distance_sums(
-        backend.put(layout.points(rows)), backend.put(groups), *references
+        backend.put(grouped.points(rows)), backend.put(groups), *references
     )
-    return _scores(*map(backend.get, means), groups, layout.sizes, to_centers)
+    return _scores(*map(backend.get, means), groups, grouped.sizes, to_centers)
 
 
-def _cpu_seconds(layout: Layout, approximation: bool | str) -> float:
-    n_references: float = len(layout)
+def _cpu_seconds(grouped: GroupedCells, approximation: bool | str) -> float:
+    n_references: float = len(grouped)
     if approximation is True:
-        n_references = len(layout.sizes)
+        n_references = len(grouped.sizes)
     elif approximation == "sample":
-        n_references = min(len(layout), 100 * np.diff(layout.bounds).max() + 2 * len(layout.sizes))
-    # Beside its distance, a reference costs for each run in which it opens a new stretch.
-    changes = np.count_nonzero(layout.pattern_groups[1:] != layout.pattern_groups[:-1])
-    nanoseconds = 1.8 + 0.06 * len(layout.origin) + 0.4 * changes / len(layout)
-    return float(len(layout) * n_references * nanoseconds / 1e9)
+        n_references = min(
+            len(grouped), 100 * np.diff(grouped.bounds).max() + 2 * len(grouped.sizes)
+        )
+    # Beside its distance, a reference takes time for each run in which its group changes.
+    changes = np.count_nonzero(grouped.pattern_groups[1:] != grouped.pattern_groups[:-1])
+    nanoseconds = 1.8 + 0.06 * len(grouped.origin) + 0.4 * changes / len(grouped)
+    return float(len(grouped) * n_references * nanoseconds / 1e9)
 
 
 def _warn_if_long(cpu_seconds: float, device: str, n_cells: int) -> None:
@@ -239,12 +241,12 @@ def _scores(
 @kernel
 def _mean_and_std(scores: np.ndarray, mean: np.ndarray, std: np.ndarray) -> None:
     for cell in range(len(scores)):
-        seen, total, squares = 0, 0.0, 0.0
+        seen, total, sum_of_squares = 0, 0.0, 0.0
         for score in scores[cell]:
             if not np.isnan(score):
                 seen, total = seen + 1, total + score
         mean[cell] = total / seen
         for score in scores[cell]:
             if not np.isnan(score):
-                squares += (score - mean[cell]) ** 2
-        std[cell] = np.sqrt(squares / seen)
+                sum_of_squares += (score - mean[cell]) ** 2
+        std[cell] = np.sqrt(sum_of_squares / seen)

@@ -15,7 +15,8 @@ from clustertrust.metrics.gap.dispersion import dispersion
 from clustertrust.metrics.gap.kmeans import kmeans_path
 from clustertrust.metrics.gap.references import Box, ReferenceSet, bounding_box
 
-FULL_BOX = 0.75  # of the variance of uniform data; a Gaussian has under half
+# Data fills its box at this share of the variance of uniform data. A Gaussian has under half.
+FULL_BOX = 0.75
 
 
 class Curve(NamedTuple):

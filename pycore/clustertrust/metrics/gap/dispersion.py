@@ -40,11 +40,11 @@ def dispersion(
 def cluster_means(points: Any, codes: np.ndarray) -> np.ndarray:
     """Each cluster's mean, which is exact where its rows are equal."""
     sizes = np.bincount(codes[codes >= 0])
-    anchors = np.full((len(sizes), points.shape[1]), np.nan)  # each cluster's first row
-    offsets = np.zeros_like(anchors)
+    first_rows = np.full((len(sizes), points.shape[1]), np.nan)
+    offsets = np.zeros_like(first_rows)
     for block in _blocks(points, codes):
-        _add_offsets(*block, anchors, offsets)
-    return anchors + offsets / np.maximum(sizes, 1)[:, None]
+        _add_offsets(*block, first_rows, offsets)
+    return first_rows + offsets / np.maximum(sizes, 1)[:, None]
 
 
 def is_euclidean(metric: Metric) -> bool:
@@ -79,17 +79,17 @@ def _sum_by_function(
 
 @kernel
 def _add_offsets(
-    points: np.ndarray, codes: np.ndarray, anchors: np.ndarray, sums: np.ndarray
+    points: np.ndarray, codes: np.ndarray, first_rows: np.ndarray, sums: np.ndarray
 ) -> None:
     for row in range(len(points)):
         code = codes[row]
         if code < 0:
             continue
-        if np.isnan(anchors[code, 0]):
+        if np.isnan(first_rows[code, 0]):
             for column in range(points.shape[1]):
-                anchors[code, column] = points[row, column]
+                first_rows[code, column] = points[row, column]
         for column in range(points.shape[1]):
-            sums[code, column] += points[row, column] - anchors[code, column]
+            sums[code, column] += points[row, column] - first_rows[code, column]
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -103,11 +103,11 @@ def _sum_distances(points: np.ndarray, codes: np.ndarray, means: np.ndarray, met
             for column in range(points.shape[1]):
                 total += abs(points[row, column] - means[code, column])
             continue
-        square = 0.0
+        sq_distance = 0.0
         for column in range(points.shape[1]):
-            square += (points[row, column] - means[code, column]) ** 2
+            sq_distance += (points[row, column] - means[code, column]) ** 2
         if metric == EUCLIDEAN:
-            total += np.sqrt(square)
+            total += np.sqrt(sq_distance)
             continue
         own = other = 0.0
         for column in range(points.shape[1]):
@@ -116,5 +116,7 @@ def _sum_distances(points: np.ndarray, codes: np.ndarray, means: np.ndarray, met
         own, other = np.sqrt(own), np.sqrt(other)
         # The law of cosines keeps the small angles that 1 - cosine would round away.
         # A row of zeros has no direction, and is 1 from everything, as in scikit-learn.
-        total += max(square - (own - other) ** 2, 0) / (2 * own * other) if own * other else 1.0
+        total += (
+            max(sq_distance - (own - other) ** 2, 0) / (2 * own * other) if own * other else 1.0
+        )
     return total

@@ -1,4 +1,4 @@
-"""k-means for the hundreds of fits that a gap needs, each on one core and run until it settles."""
+"""k-means for the hundreds of fits that a gap needs, each on one core and run to convergence."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from clustertrust._compute.cpu import simd
 from clustertrust._compute.jit import kernel
 
 WIDTH = 64  # rows measured at once
-SPARE_CENTERS = 30
+EXTRA_CENTERS = 30
 # A fit ends when a step removes less than this share of the sum of squares.
 FINE_TOLERANCE = 2e-5
 PATH_TOLERANCE = 1e-3  # each k starts from the fit before, so the steps add up
@@ -19,13 +19,13 @@ MAX_STEPS = 300
 
 class _Points(NamedTuple):
     rows: np.ndarray  # float32, centred and within [-1, 1]
-    panels: np.ndarray  # the same, WIDTH rows at a time and marker by marker
+    packed: np.ndarray  # the same, WIDTH rows at a time and marker by marker
 
 
 def best_kmeans(values: np.ndarray, k: int, n_starts: int, rng: np.random.Generator) -> np.ndarray:
     """The codes of the tightest of `n_starts` fits."""
     points = _pack(values)
-    fits = (_settle(*points, _seed(points, k, rng), FINE_TOLERANCE) for _ in range(n_starts))
+    fits = (_lloyd(*points, _seed(points, k, rng), FINE_TOLERANCE) for _ in range(n_starts))
     return min(fits, key=lambda fit: fit[2])[0]
 
 
@@ -38,12 +38,12 @@ def kmeans_path(
     each k would often leave two centres in one group and none in another.
     """
     points = _pack(values)
-    centers = _seed(points, min(ks[0] + SPARE_CENTERS, len(values)), rng)
-    _, sizes, _ = _settle(*points, centers, 10 * PATH_TOLERANCE)
+    centers = _seed(points, min(ks[0] + EXTRA_CENTERS, len(values)), rng)
+    _, sizes, _ = _lloyd(*points, centers, 10 * PATH_TOLERANCE)
     for k in ks:
         while len(centers) > k:
             centers, sizes = _merge_cheapest(centers, sizes)
-        codes, sizes, _ = _settle(*points, centers, PATH_TOLERANCE)
+        codes, sizes, _ = _lloyd(*points, centers, PATH_TOLERANCE)
         yield codes
 
 
@@ -55,7 +55,7 @@ def _pack(values: np.ndarray) -> _Points:
 
 
 def _seed(points: _Points, k: int, rng: np.random.Generator) -> np.ndarray:
-    return points.rows[_spread_rows(*points, rng.random(k))]
+    return points.rows[_kmeans_plusplus(*points, rng.random(k))]
 
 
 def _merge_cheapest(centers: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,37 +70,37 @@ def _merge_cheapest(centers: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray,
 
 
 @kernel
-def _spread_rows(rows: np.ndarray, panels: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """k-means++: a row's chance is its squared distance from the rows chosen before."""
+def _kmeans_plusplus(rows: np.ndarray, packed: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """k-means++: draw each row in proportion to its squared distance from those before."""
     chosen = np.empty(len(draws), dtype=np.int64)
-    chances = np.ones(len(rows), dtype=np.float32)
+    weights = np.ones(len(rows), dtype=np.float32)
     for pick in range(len(draws)):
         left = 0.0
         for row in range(len(rows)):
-            left += chances[row]
+            left += weights[row]
         row, left = 0, left * draws[pick]
-        while row < len(rows) - 1 and left >= chances[row]:
-            row, left = row + 1, left - chances[row]
+        while row < len(rows) - 1 and left >= weights[row]:
+            row, left = row + 1, left - weights[row]
         chosen[pick] = row
-        _, squares = _nearest_centers(panels, rows[row : row + 1])
+        _, sq_distances = _nearest_centers(packed, rows[row : row + 1])
         for row in range(len(rows)):
-            chances[row] = min(chances[row], squares[row]) if pick else squares[row]
+            weights[row] = min(weights[row], sq_distances[row]) if pick else sq_distances[row]
     return chosen
 
 
 @kernel
-def _settle(
-    rows: np.ndarray, panels: np.ndarray, centers: np.ndarray, tolerance: float
+def _lloyd(
+    rows: np.ndarray, packed: np.ndarray, centers: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Move `centers` in place by Lloyd's steps. Return codes, sizes and the sum of squares."""
+    """Move `centers` in place by Lloyd's algorithm. Return codes, sizes and the sum of squares."""
     codes = np.full(len(rows), -1, dtype=np.int32)
     sums, sizes = np.zeros(centers.shape), np.zeros(len(centers))
     before = np.inf
     for _ in range(MAX_STEPS):
-        nearest, squares = _nearest_centers(panels, centers)
+        nearest, sq_distances = _nearest_centers(packed, centers)
         inertia = 0.0
         for row in range(len(rows)):
-            inertia += squares[row]
+            inertia += sq_distances[row]
             old, new = codes[row], nearest[row]
             if new == old:
                 continue
@@ -120,26 +120,26 @@ def _settle(
 
 
 @kernel
-def _nearest_centers(panels: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # A lane per row: the neighbour search has one per centre, and would leave most of them idle.
+def _nearest_centers(packed: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # Vectorised over rows. The neighbour search does so over centres, and these are too few.
     n_markers = centers.shape[1]
-    squares = np.empty(len(panels) // n_markers, dtype=np.float32)
-    nearest = np.empty(len(squares), dtype=np.int32)
+    sq_distances = np.empty(len(packed) // n_markers, dtype=np.float32)
+    nearest = np.empty(len(sq_distances), dtype=np.int32)
     to_centers = np.empty(len(centers) * WIDTH, dtype=np.float32)
-    for start in range(0, len(squares), WIDTH):
+    for start in range(0, len(sq_distances), WIDTH):
         least = simd.fill(np.inf, WIDTH)
         for code in range(len(centers)):
             total = simd.fill(0, WIDTH)
             for marker in range(n_markers):
-                panel = simd.load(panels, start * n_markers + marker * WIDTH, WIDTH)
+                block = simd.load(packed, start * n_markers + marker * WIDTH, WIDTH)
                 center = simd.fill(centers[code, marker], WIDTH)
-                total = simd.add_squared_gap(total, panel, center)
+                total = simd.add_squared_difference(total, block, center)
             simd.store(to_centers, code * WIDTH, total)
-            least = simd.smaller(least, total)
-        simd.store(squares, start, least)
+            least = simd.minimum(least, total)
+        simd.store(sq_distances, start, least)
         for code in range(len(centers)):
-            hits = simd.at_most(simd.load(to_centers, code * WIDTH, WIDTH), least)
-            while hits:
-                nearest[start + simd.lowest_bit(hits)] = code
-                hits &= hits - 1
-    return nearest, squares
+            matches = simd.less_equal(simd.load(to_centers, code * WIDTH, WIDTH), least)
+            while matches:
+                nearest[start + simd.lowest_bit(matches)] = code
+                matches &= matches - 1
+    return nearest, sq_distances

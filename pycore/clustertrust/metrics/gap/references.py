@@ -143,7 +143,7 @@ def _draw(keys: np.ndarray, steps: np.ndarray, start: int, stop: int) -> np.ndar
 
 @kernel(fastmath={"reassoc", "contract"})
 def _sum_distances(keys: np.ndarray, steps: np.ndarray, sizes: np.ndarray) -> float:
-    squares = np.zeros(ROWS_PER_PASS, dtype=np.float32)
+    sq_distances = np.zeros(ROWS_PER_PASS, dtype=np.float32)
     means = np.empty(len(steps), dtype=np.float32)
     total, stop = 0.0, 0
     for size in sizes:
@@ -163,8 +163,8 @@ def _sum_distances(keys: np.ndarray, steps: np.ndarray, sizes: np.ndarray) -> fl
                 mean, step = means[column], steps[column]
                 for row in range(n_rows):
                     offset = (np.float32(_hash(first + row, first_key, second_key)) - mean) * step
-                    squares[row] += offset * offset
+                    sq_distances[row] += offset * offset
             for row in range(n_rows):
-                total += np.sqrt(squares[row])
-                squares[row] = 0
+                total += np.sqrt(sq_distances[row])
+                sq_distances[row] = 0
     return total

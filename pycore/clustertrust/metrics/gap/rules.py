@@ -6,18 +6,19 @@ import numpy as np
 
 from clustertrust.metrics.gap.statistic import standard_error
 
-# The peak is the best of many tries, so it must stand well clear: most of all of "no clusters".
+# The peak is the greatest of many noisy gaps, so one standard error is too few. k = 1 gets a wider
+# margin, since a false claim of clusters is the worse mistake.
 ERRORS_BELOW_PEAK = 2.5
 ERRORS_BELOW_PEAK_FOR_ONE = 5.0
 
 # Each takes the ks, their gaps, and log W with a row per reference set.
-Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], int]
+type Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], int]
 
 
 def near_maximum(ks: np.ndarray, gaps: np.ndarray, logs: np.ndarray) -> int:
     """The first k whose gap cannot be told from the greatest."""
     peak = gaps.argmax()
-    # A set's luck is much the same at every k, so a difference varies far less than a gap does.
+    # A set's errors are correlated across k, so a difference varies far less than a gap does.
     errors = standard_error(logs - logs[:, [peak]])
     allowed = errors * np.where(ks == 1, ERRORS_BELOW_PEAK_FOR_ONE, ERRORS_BELOW_PEAK)
     return int(np.argmax(gaps >= gaps[peak] - allowed))

@@ -7,7 +7,7 @@ from clustertrust._utils.seeds import stream
 from clustertrust.graph.scaling import uniform_scaler
 from clustertrust.graph.screening import distinct_rows, duplicate_weights, find_global_outliers
 
-MOST_CELLS_TO_IGNORE = 10  # a remote group of more is a population
+MAX_OUTLIER_GROUP = 10  # a remote group of more is a population
 
 
 def fair_sample(
@@ -19,10 +19,10 @@ def fair_sample(
         values = values[np.sort(rng.choice(len(values), max_cells, replace=False))]
     values = values[np.lexsort(values.T[::-1])].astype(np.float64)  # so row order cannot matter
     rows, counts, _ = distinct_rows(values)
-    n_neighbors = min(1 + int(np.clip(len(rows) // 100, 1, MOST_CELLS_TO_IGNORE)), len(rows))
+    n_neighbors = min(1 + int(np.clip(len(rows) // 100, 1, MAX_OUTLIER_GROUP)), len(rows))
     scaler = uniform_scaler(values, rows)
     is_outlier = find_global_outliers(CpuBackend(), scaler, values, rows, n_neighbors)
-    if np.count_nonzero(~is_outlier) <= max_k:  # so few places that the duplicates are the clusters
+    if np.count_nonzero(~is_outlier) <= max_k:  # so few that the duplicates are the clusters
         return rng.permutation(values), 0
     copies = np.ceil(duplicate_weights(counts[~is_outlier])).astype(np.int64)
     return rng.permutation(values[rows[~is_outlier].repeat(copies)]), int(counts[is_outlier].sum())

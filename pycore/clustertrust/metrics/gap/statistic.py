@@ -17,7 +17,7 @@ from clustertrust.metrics.gap.kmeans import best_kmeans
 from clustertrust.metrics.gap.references import Box, ReferenceSet, bounding_box
 
 MAX_REFERENCES = 100_000
-VALUES_PER_JOB = 50_000_000  # hundredths of a second, which repays sending the job
+VALUES_PER_JOB = 50_000_000  # hundredths of a second, far more than it takes to send a job
 
 
 @dataclass

@@ -11,7 +11,7 @@ from clustertrust._utils.progress import progress
 
 ALPHA = 1e-10
 EPSILON = 1e-10
-ROWS_PER_CALL = 512  # Ctrl-C is heard between calls
+ROWS_PER_CALL = 512  # Ctrl-C takes effect between calls
 
 # What a wrong label's prototype adds to its match to give the new vigilance, and whether a match
 # must exceed the vigilance rather than reach it. NaN leaves the vigilance as it was.
@@ -113,7 +113,7 @@ def _learn(
     fuzzy: bool,
     r_hat: float,
     rho: float,
-    raise_by: float,
+    vigilance_step: float,
     strict: bool,
 ) -> int:
     totals, active, matches = np.empty(len(owners)), np.empty(len(owners)), np.empty(len(owners))
@@ -126,7 +126,7 @@ def _learn(
                 matches[slot] = totals[slot] / (len(point) // 2)
             else:
                 matches[slot] = 1 - max(extents[slot], np.sqrt(totals[slot])) / r_hat
-        winner = _search(active, matches, owners[:count], codes[row], rho, raise_by, strict)
+        winner = _search(active, matches, owners[:count], codes[row], rho, vigilance_step, strict)
         if winner < 0:
             winner, count = count, count + 1
             owners[winner], extents[winner], totals[winner] = codes[row], 0.0, 0.0
@@ -154,7 +154,7 @@ def _search(
     owners: np.ndarray,
     code: int,
     vigilance: float,
-    raise_by: float,
+    vigilance_step: float,
     strict: bool,
 ) -> int:
     """The prototype of `code` that accepts the row, or -1. Few are visited, so none is sorted."""
@@ -163,11 +163,11 @@ def _search(
         best, best_active = -1, -np.inf
         for slot in range(len(owners)):
             passes = matches[slot] > vigilance or (matches[slot] == vigilance and not strict)
-            if not passes or (np.isnan(raise_by) and owners[slot] != code):
+            if not passes or (np.isnan(vigilance_step) and owners[slot] != code):
                 continue
             comes_later = active[slot] < ceiling or (active[slot] == ceiling and slot > visited)
             if comes_later and active[slot] > best_active:
                 best, best_active = slot, active[slot]
         if best < 0 or owners[best] == code:
             return best
-        visited, ceiling, vigilance = best, best_active, matches[best] + raise_by
+        visited, ceiling, vigilance = best, best_active, matches[best] + vigilance_step

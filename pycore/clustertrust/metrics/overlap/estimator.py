@@ -17,7 +17,7 @@ from clustertrust._utils.progress import progress
 from clustertrust._utils.seeds import MAX_SEED, RandomState, check_seed, stream
 from clustertrust.metrics.overlap.fitting import Fit, empty_fit, extend, fit_and_score, rescore
 from clustertrust.metrics.overlap.inputs import read_cells, read_labelled, read_whole_set
-from clustertrust.metrics.overlap.prototypes import ONLINE, Ruler
+from clustertrust.metrics.overlap.prototypes import ONLINE, PrototypeDistances
 from clustertrust.metrics.overlap.results import OverlapResults
 from clustertrust.metrics.overlap.settings import Settings, check_settings
 from clustertrust.metrics.overlap.state import export_state, import_state
@@ -215,9 +215,9 @@ class OverlapIndex(OverlapResults, BaseEstimator):
         if len(fit.prototypes) == 0:
             raise ValueError("The model has seen no labelled row, so it has no prototypes.")
         values = read_cells(settings, X, fit).values
-        ruler = Ruler(fit.prototypes, sparse.issparse(values))
+        distances = PrototypeDistances(fit.prototypes, sparse.issparse(values))
         blocks = chunks(values.shape[0], settings.limits.block_rows(fit.prototypes, 0, values))
-        return np.concatenate(map_threads(lambda block: ruler.closest(values[block]), blocks))
+        return np.concatenate(map_threads(lambda block: distances.closest(values[block]), blocks))
 
     def to_state(self) -> dict[str, Any]:
         """The options and the fit, as a flat dict of arrays and scalars, for `from_state`."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from clustertrust._utils.matrix import Cells
 from clustertrust.metrics.overlap import artmap
-from clustertrust.metrics.overlap.counts import add_events, count_events
+from clustertrust.metrics.overlap.counts import add_overlaps, count_overlaps
 from clustertrust.metrics.overlap.offline import fit_offline
 from clustertrust.metrics.overlap.pairs import Pairs, all_competitors, check_pair_count
 from clustertrust.metrics.overlap.prototypes import Prototypes
@@ -45,7 +45,7 @@ def fit_and_score(
 def rescore(settings: Settings, fit: Fit, cells: Cells, targets: Targets) -> Fit:
     """The same prototypes, with the counts of these rows alone."""
     top_m = _top_m(settings, targets)
-    pairs = count_events(fit.prototypes, cells.values, targets, top_m, settings.limits)
+    pairs = count_overlaps(fit.prototypes, cells.values, targets, top_m, settings.limits)
     if math.isnan(pairs.mean(settings.excluded)):
         raise ValueError(
             "No label can be scored: each one that is not excluded occurs only on rows that "
@@ -64,7 +64,7 @@ def extend(settings: Settings, fit: Fit, cells: Cells, targets: Targets) -> Fit:
     if len(targets.rows) == 0:
         return fit
     prototypes, winners = _learn(settings, fit.prototypes, cells.values, targets)
-    pairs = add_events(
+    pairs = add_overlaps(
         fit.pairs, prototypes, cells.values, targets, winners, len(fit.prototypes), settings.limits
     )
     return replace(fit, prototypes=prototypes, pairs=pairs)

@@ -74,7 +74,7 @@ class KMeansBackend:
             rows.sum_duplicates()
             origin, centered = np.zeros(rows.shape[1]), rows
         else:
-            # Mini-batch k-means expands its squares, which fails far from the origin.
+            # Mini-batch k-means computes |x|² - 2x·y + |y|², which cancels far from the origin.
             origin = rows[:: 1 + len(rows) // 100].mean(axis=0, dtype=np.float64)
             centered = np.subtract(rows, origin, order="C")
         if (ids := _distinct_rows(centered, at_most=k)) is not None:
@@ -118,18 +118,18 @@ class BallCoverBackend:
         rng = None if self.seed is None else stream(self.seed)
         n_to_cover = math.ceil(self.cover_fraction * len(rows))
         most = (self.max_balls or len(rows)) if k == "auto" else k
-        ids = [_largest(-_squares(rows.mean(axis=0), rows), rng)]
-        squares = _squares(rows[ids[0]], rows)
+        ids = [_largest(-_sq_distances(rows.mean(axis=0), rows), rng)]
+        sq_distances = _sq_distances(rows[ids[0]], rows)
         while len(ids) < most:
-            if k == "auto" and np.count_nonzero(squares <= radius**2) >= n_to_cover:
+            if k == "auto" and np.count_nonzero(sq_distances <= radius**2) >= n_to_cover:
                 break
-            farthest = _largest(squares, rng)
-            if squares[farthest] <= 1e-30 * (rows[farthest] @ rows[farthest]):
-                break  # only copies of the centres are left
+            farthest = _largest(sq_distances, rng)
+            if sq_distances[farthest] <= 1e-30 * (rows[farthest] @ rows[farthest]):
+                break  # only duplicates of the centres are left
             ids.append(farthest)
-            np.minimum(squares, _squares(rows[farthest], rows), out=squares)
+            np.minimum(sq_distances, _sq_distances(rows[farthest], rows), out=sq_distances)
         if radius == "auto":
-            radius = max(math.sqrt(np.sort(squares)[n_to_cover - 1]), SMALLEST_AUTO_RADIUS)
+            radius = max(math.sqrt(np.sort(sq_distances)[n_to_cover - 1]), SMALLEST_AUTO_RADIUS)
         return rows[ids], radius
 
 
@@ -164,12 +164,12 @@ def _distinct_rows(rows: Any, at_most: int) -> np.ndarray | None:
 
 
 def _without_copies(centers: np.ndarray) -> np.ndarray:
-    """A pile of equal rows can draw several centres, which then differ by rounding at most."""
+    """Many equal rows can attract several centres, which then differ by rounding at most."""
     same = cdist(centers, centers) <= TIE * np.linalg.norm(centers, axis=1).max()
     return centers[~np.tril(same, -1).any(axis=1)]
 
 
-def _squares(point: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _sq_distances(point: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return cdist(point[None], rows, "sqeuclidean")[0]
 
 

@@ -1,4 +1,4 @@
-"""Counts of overlap events for ordered pairs of labels, and the scores that follow from them."""
+"""Overlap counts for ordered pairs of labels, and the scores that follow from them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ class Pairs:
     labels: list[Any]
     sizes: np.ndarray
     competitors: np.ndarray
-    events: np.ndarray
-    judged: np.ndarray  # how many of the label's rows were judged against the competitor
+    n_overlapping: np.ndarray  # of the label's rows, those that overlap the competitor
+    n_compared: np.ndarray  # and those that were compared with it
 
     @cached_property
     def code_of(self) -> dict[Any, int]:
@@ -28,7 +28,7 @@ class Pairs:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        return 1 - self.events / np.where(self.judged > 0, self.judged, np.nan)
+        return 1 - self.n_overlapping / np.where(self.n_compared > 0, self.n_compared, np.nan)
 
     @cached_property
     def label_scores(self) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Fitted prototypes, and the gap between each of them and a row: smaller is closer."""
+"""Fitted prototypes, and their dissimilarity to a row.
+
+That is the squared distance in units of the radius or, for ARTMAP, the negated activation.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -44,7 +47,7 @@ class Prototypes:
 
     @property
     def tie(self) -> float:
-        """ARTMAP ranks nested prototypes by terms as small as its alpha, so it has no leeway."""
+        """ARTMAP ranks nested prototypes by terms as small as its alpha, so ties are exact."""
         return 0.0 if self.is_online else TIE
 
     @cached_property
@@ -63,20 +66,20 @@ class Prototypes:
             return self
         return self.take(np.sort(np.unique(self.identities, return_index=True)[1]))
 
-    def gaps(self, rows: Any) -> np.ndarray:
-        """Prototypes by rows, from differences, which lose nothing to cancellation."""
+    def dissimilarities(self, rows: Any) -> np.ndarray:
+        """Prototypes by rows, exactly: differences lose nothing to cancellation."""
         if sparse.issparse(rows):
             parts = chunks(rows.shape[0], 1 + CACHE_BYTES // (8 * rows.shape[1]))
-            return np.hstack([self.gaps(rows[part].toarray()) for part in parts])
+            return np.hstack([self.dissimilarities(rows[part].toarray()) for part in parts])
         if self.is_online:
             fuzzy = self.geometry == "Fuzzy"
             return -artmap.activations(rows, self.weights, self.extents, fuzzy, self.r_hat)
-        squares = cdist(self.weights, as_points(rows, self.geometry), "sqeuclidean")
-        return squares / self.extents[:, None] ** 2
+        sq_distances = cdist(self.weights, as_points(rows, self.geometry), "sqeuclidean")
+        return sq_distances / self.extents[:, None] ** 2
 
 
-class Ruler:
-    """Estimates gaps by one matrix product, and says how far apart two must be to trust it."""
+class PrototypeDistances:
+    """Fast dissimilarities from one matrix product, with a bound on their rounding error."""
 
     def __init__(self, prototypes: Prototypes, for_sparse: bool = False) -> None:
         self.prototypes = prototypes
@@ -91,35 +94,40 @@ class Ruler:
         self._largest_scale = scales.max()
 
     def estimate(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Prototypes by rows, and each row's squared norm, for `doubt`."""
+        """Prototypes by rows, and each row's squared norm, for `error_bound`."""
         if self.prototypes.is_online:
-            return self.prototypes.gaps(rows), np.zeros(len(rows))
+            return self.prototypes.dissimilarities(rows), np.zeros(len(rows))
         if sparse.issparse(rows):
             rows = sparse.csr_array(rows, dtype=np.float64)
             norms = rows.multiply(rows).sum(axis=1)
-            gaps = rows @ self._terms[:-2] + self._terms[-2] + norms[:, None] * self._terms[-1]
-            return gaps.T.copy(), norms
+            dissimilarities = (
+                rows @ self._terms[:-2] + self._terms[-2] + norms[:, None] * self._terms[-1]
+            )
+            return dissimilarities.T.copy(), norms
         terms = np.ones((len(rows), len(self._terms)))
         points = as_points(rows, self.prototypes.geometry)
         terms[:, -1] = norms = _squared_norms(np.subtract(points, self._origin, out=terms[:, :-2]))
         return self._terms.T @ terms.T, norms
 
-    def doubt(self, gaps: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        """An estimate that is closer than this to `gaps` may belong on either side of it."""
+    def error_bound(self, dissimilarities: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        """How far an estimate may be from `dissimilarities` through rounding alone."""
         if self.prototypes.is_online:
-            return np.zeros_like(gaps)
-        # A centre is no farther from the origin than the row is, plus the way between the two.
-        return self._rounding * (self._largest_scale * norms + np.abs(gaps)) + 2 * TIE * gaps
+            return np.zeros_like(dissimilarities)
+        # By the triangle inequality, |centre| <= |row| + their distance.
+        return (
+            self._rounding * (self._largest_scale * norms + np.abs(dissimilarities))
+            + 2 * TIE * dissimilarities
+        )
 
     def closest(self, rows: Any) -> np.ndarray:
         """Each row's most active prototype."""
-        gaps, norms = self.estimate(rows)
-        least = gaps.min(axis=0)
-        close = gaps <= least + self.doubt(least, norms)
+        dissimilarities, norms = self.estimate(rows)
+        least = dissimilarities.min(axis=0)
+        close = dissimilarities <= least + self.error_bound(least, norms)
         ids = close.argmax(axis=0)
-        doubtful = np.flatnonzero(close.sum(axis=0) > 1)
-        if len(doubtful):
-            ids[doubtful] = self.prototypes.gaps(rows[doubtful]).argmin(axis=0)
+        uncertain = np.flatnonzero(close.sum(axis=0) > 1)
+        if len(uncertain):
+            ids[uncertain] = self.prototypes.dissimilarities(rows[uncertain]).argmin(axis=0)
         return ids
 
 
@@ -156,11 +164,11 @@ def fingerprints(rows: Any) -> np.ndarray:
 
 
 @kernel
-def least_by_label(gaps: np.ndarray, owners: np.ndarray, n_labels: int) -> np.ndarray:
-    """Labels by rows: the gap to the label's closest prototype."""
-    least = np.full((n_labels, gaps.shape[1]), np.inf)
+def min_by_label(dissimilarities: np.ndarray, owners: np.ndarray, n_labels: int) -> np.ndarray:
+    """Labels by rows: the dissimilarity to the label's closest prototype."""
+    least = np.full((n_labels, dissimilarities.shape[1]), np.inf)
     for prototype in range(len(owners)):
-        known, new = least[owners[prototype]], gaps[prototype]
+        known, new = least[owners[prototype]], dissimilarities[prototype]
         for row in range(len(new)):
             known[row] = new[row] if new[row] < known[row] else known[row]
     return least

@@ -45,7 +45,7 @@ class OverlapResults:
     @property
     def pairwise_cardinality(self) -> Mapping[tuple[Any, Any], int]:
         """By (a, b), how many of a's rows were judged against b."""
-        return PairMapping(self._fitted.pairs, self._fitted.pairs.judged)
+        return PairMapping(self._fitted.pairs, self._fitted.pairs.n_compared)
 
     @property
     def cluster_cardinality(self) -> dict[Any, int]:
@@ -88,7 +88,7 @@ class OverlapResults:
         pairs = self._fitted.pairs
         return tuple(
             (pairs.labels[code], pairs.labels[pairs.competitors[code, slot]])
-            for code, slot in np.argwhere(pairs.judged == 0)
+            for code, slot in np.argwhere(pairs.n_compared == 0)
         )
 
     @property
@@ -112,8 +112,8 @@ class OverlapResults:
             {
                 "label": labels.repeat(pairs.competitors.shape[1]),
                 "competitor": labels[pairs.competitors.ravel()],
-                "n_cells": pairs.judged.ravel(),
-                "n_overlapping": pairs.events.ravel(),
+                "n_cells": pairs.n_compared.ravel(),
+                "n_overlapping": pairs.n_overlapping.ravel(),
                 "score": pairs.scores.ravel(),
             }
         )
@@ -125,8 +125,8 @@ class OverlapResults:
         """
         pairs = self._fitted.pairs
         worst = [
-            pairs.labels[rivals[np.nanargmin(scores)]] if (scores < 1).any() else None
-            for rivals, scores in zip(pairs.competitors, pairs.scores, strict=True)
+            pairs.labels[others[np.nanargmin(scores)]] if (scores < 1).any() else None
+            for others, scores in zip(pairs.competitors, pairs.scores, strict=True)
         ]
         index = pd.Index(self.classes_, name="label")
         return pd.DataFrame(

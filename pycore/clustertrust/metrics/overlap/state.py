@@ -40,8 +40,9 @@ def export_state(options: dict[str, Any], fit: Fit) -> dict[str, Any]:
         "labels": label_array(pairs.labels),
         "sizes": pairs.sizes.copy(),
         "competitors": pairs.competitors.copy(),
-        "events": pairs.events.copy(),
-        "judged": pairs.judged.copy(),
+        # Format 1 has these two names, and stored states must open.
+        "events": pairs.n_overlapping.copy(),
+        "judged": pairs.n_compared.copy(),
         "markers": label_array([] if fit.markers is None else fit.markers.tolist()),
         "n_missing": fit.n_missing,
         "is_multilabel": fit.is_multilabel,
@@ -83,7 +84,7 @@ def _read_fit(state: Mapping[str, Any], seed: int) -> Fit:
         float(state["r_hat"]),
     )
     shape = len(labels), np.size(state["competitors"]) // max(1, len(labels))
-    competitors, events, judged = (
+    competitors, n_overlapping, n_compared = (
         read(name, np.int64, *shape) for name in ("competitors", "events", "judged")
     )
     # The kernels index by these codes unchecked.
@@ -93,7 +94,9 @@ def _read_fit(state: Mapping[str, Any], seed: int) -> Fit:
         and (not prototypes.is_online or np.array_equal(competitors, all_competitors(len(labels))))
     ):
         raise ValueError("its owners and competitors do not match its labels")
-    pairs = Pairs(labels, read("sizes", np.int64, len(labels)), competitors, events, judged)
+    pairs = Pairs(
+        labels, read("sizes", np.int64, len(labels)), competitors, n_overlapping, n_compared
+    )
     index = pd.Index(markers) if markers else None
     return Fit(
         prototypes, pairs, index, int(state["n_missing"]), bool(state["is_multilabel"]), seed

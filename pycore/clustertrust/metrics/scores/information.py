@@ -53,10 +53,10 @@ def _sum_over_sizes(
 @kernel
 def _expected_term(a: int, b: int, n: int) -> float:
     """The mean of x log(nx / ab), where x is the overlap of random groups of a and b cells."""
-    # Walking out from the hypergeometric mode needs no factorials, and skips the empty tails.
+    # Hypergeometric odds by recurrence from the mode: no factorials, and no negligible tails.
     mode = (a + 1) * (b + 1) // (n + 2)
     neither = n - a - b
-    total, total_odds = 0.0, -1.0  # both walks count the mode
+    total, total_odds = 0.0, -1.0  # both directions count the mode
     for step in (1, -1):
         x, odds = mode, 1.0
         while odds > NEGLIGIBLE_ODDS:

@@ -145,7 +145,7 @@ def test_an_answer_at_the_end_of_the_range_says_so(k_range, rule, k):
         sparse.csr_array,
     ],
 )
-def test_units_order_copies_and_wild_events_leave_the_curve_as_it_was(change):
+def test_units_order_copies_and_outliers_leave_the_curve_as_it_was(change):
     expected, found = (ct.choose_k(each, KS).table[["gap", "se"]] for each in (X, change(X)))
     pd.testing.assert_frame_equal(found, expected, atol=1e-6)
 
@@ -164,7 +164,7 @@ def test_piles_constants_and_rounding_leave_k_as_it_was(change):
     assert ct.choose_k(change(X), KS).k == 3
 
 
-def test_wild_events_are_counted_but_a_rare_population_is_kept():
+def test_outliers_are_counted_but_a_rare_population_is_kept():
     values = groups(2, 2000)
     values[:20] += 100
     values[20:23] -= 100
@@ -204,9 +204,7 @@ def test_threads_and_a_dask_cluster_give_equal_results(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert results() == expected
     with (
-        distributed.Client(
-            processes=False, n_workers=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as client,
+        distributed.Client(processes=False, n_workers=2, dashboard_address="127.0.0.1:0") as client,
         joblib.parallel_config(backend="dask"),
     ):
         assert results() == expected
