@@ -1,49 +1,45 @@
 """The `clustertrust` command: a thin shell over `run_cohort`."""
 
 import argparse
-import re
-import signal
+import os
+import shlex
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from types import FrameType
 from typing import Any, NoReturn
 
+# Only light imports belong here: Ctrl-C prints a traceback until `main` has started.
 import clustertrust as ct
+from clustertrust._utils.messages import Option, Part, Term, message_of
+from clustertrust._utils.signals import Stopped, on_stop_signals, raise_stopped
 
 PROGRAM = "clustertrust"
 CONNECT_SECONDS = 5
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-# How the library's messages spell an option, and how this command does.
-_SPELLINGS = {
-    r"\b(markers|transform|cofactor|device)='(\w+)'": r"--\1 \2",
-    r"\b(markers|transform|cofactor)=": r"--\1",
-    r"\bcompensate=False": "--no-compensate",
-    r"\bstandardize=True": "--standardize",
-    r"^n_clusters ": "-k ",
-    r"^sample_size ": "--sample-size ",
-    r"^random_state ": "--seed ",
-    r"^(cofactor|device) ": r"--\1 ",
-    r"(^|(?<= of ))X\b(?=[ '])": "the cohort",
-}
+RENAMED_OPTIONS = {"n_clusters": "-k", "random_state": "--seed"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    arguments = _parser().parse_args(argv)
+    # Nothing is written yet, and a library that is loading could swallow an exception.
+    with on_stop_signals(lambda number: os._exit(_report_stop(number))):
+        arguments = _parser().parse_args(argv)
+        import_module("clustertrust.workflows.cohort")
+
+    def report(kind: str, problem: Any) -> None:
+        _say(kind, "".join(_spell(part, arguments) for part in message_of(problem).parts))
+
     try:
-        with _stop_on_signals(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _say("warning", message)
+        with on_stop_signals(raise_stopped), warnings.catch_warnings():
+            warnings.showwarning = lambda warning, *_: report("warning", warning)
             arguments.command(arguments)
-    except _Stopped as stop:
-        _say("stopped", "no half-written file was left.")
-        return 128 + stop.args[0]
+    except Stopped as stop:
+        return _report_stop(stop.args[0])
     except (ValueError, OSError, RuntimeError, MemoryError) as error:
-        _say("error", _reason(error))
+        report("error", error)
         return 1
     return 0
 
@@ -103,34 +99,29 @@ def _on_cluster(address: str | None) -> Iterator[None]:
             raise RuntimeError(f"The Dask cluster could not finish: {error}") from None
 
 
-class _Stopped(KeyboardInterrupt):
-    """Raised by a signal, whose number it holds, so that unfinished files are removed."""
+def _report_stop(signal_number: int) -> int:
+    _say("stopped", "no half-written file was left.")
+    return 128 + signal_number
 
 
-@contextmanager
-def _stop_on_signals() -> Iterator[None]:
-    def stop(number: int, frame: FrameType | None) -> None:
-        raise _Stopped(number)
-
-    earlier = {number: signal.signal(number, stop) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error) or type(error).__name__
+def _spell(part: Part, arguments: argparse.Namespace) -> str:
+    """A part of one of the library's messages, as it is typed at the shell."""
+    match part:
+        case Term(shell=str(text)):
+            return text
+        case Option("X"):
+            return "the cohort"
+        case Option(name, value) if name in arguments:
+            flag = RENAMED_OPTIONS.get(name, f"--{name.replace('_', '-')}")
+            if value is False:
+                return f"--no-{flag.removeprefix('--')}"
+            return flag if value is ... or value is True else f"{flag} {shlex.quote(str(value))}"
+    return str(part)
 
 
-def _say(kind: str, message: object) -> None:
-    line = " ".join(str(message).splitlines())
-    for python, shell in _SPELLINGS.items():
-        line = re.sub(python, shell, line)
-    print(f"{PROGRAM}: {kind}: {line}", file=sys.stderr)
+def _say(kind: str, text: str) -> None:
+    with suppress(OSError):  # the terminal may have been closed
+        print(f"{PROGRAM}: {kind}: {' '.join(text.splitlines())}", file=sys.stderr, flush=True)
 
 
 class _Parser(argparse.ArgumentParser):

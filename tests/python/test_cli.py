@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import clustertrust as ct
+from clustertrust._utils.messages import Message, Option, Term
 from clustertrust.cli import main
 from fcs_files import counts, flowio_file
 
@@ -28,6 +29,19 @@ writing.append_channels = append_and_stop
 sys.exit(main(["run", "in", "-o", "out"]))
 """
 
+# The command as its console script starts it, with a signal as the first library loads.
+STOPPED_START = """
+import os, sys
+
+def stop(event, details):
+    if event == "import" and details[0] == "numpy":
+        os.kill(os.getpid(), int(sys.argv[1]))
+
+sys.addaudithook(stop)
+from clustertrust.cli import main
+sys.exit(main(["run", "in", "-o", "out", "-k", "2", "--no-copies"]))
+"""
+
 
 @pytest.fixture(autouse=True)
 def inputs(tmp_path, monkeypatch):
@@ -35,6 +49,17 @@ def inputs(tmp_path, monkeypatch):
     for seed, name in enumerate("ab"):
         flowio_file(tmp_path / "in" / f"{name}.fcs", ["CD3", "CD4", "CD8"], counts(3, 300, seed))
     return tmp_path / "in"
+
+
+def run_script(script, number, handler="SIG_DFL"):
+    """Whoever started the tests may have left the signal ignored."""
+    reset = f"import signal; signal.signal({number.value}, signal.{handler})"
+    return subprocess.run(
+        [sys.executable, "-c", reset * (number.name != "SIGKILL") + script, str(number.value)],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        capture_output=True,
+        text=True,
+    )
 
 
 def visible(folder):
@@ -93,10 +118,11 @@ def test_options_reach_the_model_and_a_saved_model_gives_the_same_copies(tmp_pat
         ("run in -o notes.txt", 1, "not a folder"),
         ("run in -o out -k 5000", 1, "-k must be"),
         ("run in -o out --markers CD99", 1, "lacks the markers 'CD99'"),
-        ("run in -o out --model absent.ct", 1, "absent.ct: No such file"),
+        ("run in -o out --model absent.ct", 1, "No such file or directory: absent.ct"),
         ("run in -o out --model notes.txt", 1, "not a clustertrust model"),
         ("run in -o out --model notes.txt -k 3", 1, "leave out -k"),
         ("run in -o out --device gpu", 1, "--device must be"),
+        ("run in -o out --markers compensate=False", 1, "'compensate=False'"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(tmp_path, capsys, arguments, status, message):
@@ -122,21 +148,47 @@ def test_a_warning_is_one_line(inputs, capsys):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_an_interrupted_run_leaves_no_half_written_file(tmp_path, name):
     number = signal.Signals[name]
-    stopped = subprocess.run(
-        [sys.executable, "-c", STOPPED_RUN, str(number.value)],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,
-        text=True,
-    )
+    stopped = run_script(STOPPED_RUN, number)
     if name == "SIGKILL":  # nothing can clean up, but all of it is in a hidden folder
         assert (stopped.returncode, visible(tmp_path / "out")) == (-number, set())
     else:
         assert stopped.returncode == 128 + number
         assert stopped.stderr.splitlines()[-1].startswith("clustertrust: stopped")
         assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_during_start_up_gives_one_line():
+    stopped = run_script(STOPPED_START, signal.SIGINT, "default_int_handler")
+    assert stopped.stderr == "clustertrust: stopped: no half-written file was left.\n"
+    assert stopped.returncode == 130
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_run_under_nohup_outlives_its_terminal(tmp_path):
+    assert run_script(STOPPED_START, signal.SIGHUP, "SIG_IGN").returncode == 0
+    assert (tmp_path / "out" / "model.ct").exists()
+
+
+def test_options_in_a_message_are_spelled_as_flags(monkeypatch, capsys):
+    def refuse(*_, **__):
+        options = [
+            Option("X"),
+            *(Option("compensate", False), Option("standardize", True), Option("sample_size")),
+            *(Option("random_state", 3), Option("transform", "a b"), Option("n_neighbors", 5)),
+        ]
+        raise ValueError(Message(*(Message(one, " ") for one in options), Term("a", shell="b")))
+
+    monkeypatch.setattr(ct, "run_cohort", refuse)
+    assert main(["run", "in", "-o", "out"]) == 1
+    wanted = (
+        "the cohort --no-compensate --standardize --sample-size --seed 3 --transform 'a b' "
+        "n_neighbors=5 b"
+    )
+    assert capsys.readouterr().err == f"clustertrust: error: {wanted}\n"
 
 
 def test_a_real_file(data_folder):

@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any, Self
 
-import numpy as np
-
 MAX_ENTRIES_SHOWN = 5
 
 
@@ -120,14 +118,14 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def name_list(names: Iterable[Any], most: int = 20) -> str:
     """The names, quoted, and cut short when there are many."""
-    quoted = [repr(name.item() if isinstance(name, np.generic) else name) for name in names]
+    quoted = [repr(_unboxed(name)) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
 def _plain(value: Any) -> Any:
     """A short copy of `value`, of types that can be pickled and that R has too."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = _unboxed(value)
     if isinstance(value, str | os.PathLike):
         return str(value)
     if value is None or type(value) in (bool, int, float, Term):
@@ -138,3 +136,8 @@ def _plain(value: Any) -> Any:
     if type(value) is dict and len(value) <= MAX_ENTRIES_SHOWN:
         return {_plain(key): _plain(entry) for key, entry in value.items()}
     return Term(reprlib.Repr(maxother=80).repr(value))
+
+
+def _unboxed(value: Any) -> Any:
+    """A NumPy scalar as Python's. The command imports this module before it may load NumPy."""
+    return value.item() if getattr(value, "shape", None) == () else value
