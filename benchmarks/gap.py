@@ -66,22 +66,41 @@ def shapes():
 
 
 def accuracy():
-    right = sum(ct.choose_k(X).k == k for X, k in map(separated_groups, range(100)))
-    report("True k on separated groups", f"{right} of 100", "95", right >= 95)
+    right = sum(is_decided_as(k, X) for X, k in map(separated_groups, range(100)))
+    report("True k on separated groups, decided", f"{right} of 100", "95", right >= 95)
     for name, draw in ("uniform noise", "random"), ("one Gaussian", "standard_normal"):
         rngs = map(np.random.default_rng, range(100, 130))
-        right = sum(ct.choose_k(getattr(rng, draw)(random_shape(rng))).k == 1 for rng in rngs)
-        report(f"k = 1 on {name}", f"{right} of 30", "30", right == 30)
+        right = sum(is_decided_as(1, getattr(rng, draw)(random_shape(rng))) for rng in rngs)
+        report(f"k = 1 on {name}, decided", f"{right} of 30", "30", right == 30)
+
+
+def is_decided_as(k, X):
+    choice = ct.choose_k(X)
+    return choice.decided and choice.k == k
 
 
 def real():
     for name, k in (reference_data.CYTOMETRY | reference_data.SCRNA_SEQ).items():
         X, _ = reference_data.load_labelled(name)
         choices = [ct.choose_k(X, rule=rule) for rule in ("near_maximum", "tibshirani", "elbow")]
-        found = " | ".join(f"{each.k}{' (end)' * each.at_range_end}" for each in choices)
+        found = " | ".join(f"{each.k}{' (decided)' * each.decided}" for each in choices)
         print(f"| {name} | {k} | {found} |", flush=True)
 
 
+def subsets():
+    choices = [
+        ct.choose_k(reference_data.load_labelled(name, seed)[0][:n_cells])
+        for name in reference_data.CYTOMETRY | reference_data.SCRNA_SEQ
+        for seed in range(20, 23)
+        for n_cells in (500, 2000)
+    ]
+    undecided = sum(not each.decided for each in choices)
+    value = (
+        f"{undecided} of {len(choices)}, {sum(each.at_range_end for each in choices)} at the end"
+    )
+    report("Real subsets that are undecided", value, "95%", undecided >= 0.95 * len(choices))
+
+
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "k=.* is at the end of k_range")
-    run_parts([speed, shapes, accuracy, real], __doc__)
+    warnings.filterwarnings("ignore", ".*gap does not decide")
+    run_parts([speed, shapes, accuracy, real, subsets], __doc__)

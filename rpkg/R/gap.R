@@ -1,8 +1,8 @@
 #' Choose the number of clusters
 #'
 #' The gap says how much tighter clusters are than they would be in data with no structure. It
-#' favours round clusters of like spread. Real populations are seldom that, and their gap often
-#' rises to the end of the range, which draws a warning. Take the answer as a hint then.
+#' favours round clusters of like spread. Real populations are seldom that, and their gap has
+#' no peak. Then `decided` is `FALSE`, with a warning: let [TOC()] choose the number instead.
 #'
 #' @inheritParams inputs
 #' @param k_range The numbers to try, none above 1,000.
@@ -14,9 +14,10 @@
 #'   (`"maximum"`), or the sharpest bend (`"elbow"`).
 #' @param B The number of reference sets.
 #' @param max_cells Larger data is represented by a random sample. `NULL` uses every cell.
-#' @return A list of class `KChoice`: `k`, where 1 means that no structure was found; `table`, with
-#'   the `gap` and its `se` for each k, which [as.data.frame()] and [summary()] give too;
-#'   `at_range_end`; `n_cells` clustered and `n_outliers` left out; `rule`, `B` and `seed`.
+#' @return A list of class `KChoice`: `k`, where 1 means that no structure was found; `decided`,
+#'   whether the curve singles it out; `table`, with the `gap` and its `se` for each k, which
+#'   [as.data.frame()] and [summary()] give too; `at_range_end`; `n_cells` clustered and
+#'   `n_outliers` left out; `rule`, `B` and `seed`.
 #' @references Tibshirani, Walther and Hastie (2001). Estimating the number of clusters in a data
 #'   set via the gap statistic.
 #' @examples
@@ -41,7 +42,8 @@ choose_k <- function(X, k_range = 1:30, clusterer = NULL, ..., rule = "near_maxi
 #' @export
 print.KChoice <- function(x, ...) {
   cat(
-    "k = ", x$k, if (x$at_range_end) ", at the end of the range", " (rule ", x$rule, ", ",
+    "k = ", x$k, if (isFALSE(x$decided)) ", undecided",
+    if (x$at_range_end) ", at the end of the range", " (rule ", x$rule, ", ",
     count(x$n_cells), " cells, ", count(x$B), " reference sets)\n",
     sep = ""
   )

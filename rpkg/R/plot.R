@@ -95,7 +95,8 @@ plot_overlap <- function(report) {
 #' @export
 plot_gap <- function(result) {
   if (inherits(result, "KChoice")) {
-    mark <- paste0("Chosen k = ", result$k, if (result$at_range_end) " (end of the range)")
+    undecided <- result$at_range_end || isFALSE(result$decided)
+    mark <- paste0("Chosen k = ", result$k, if (undecided) " (undecided)")
     return(gap_curve(result$table, result$k, "Gap", mark))
   }
   result <- as_audit(result, "result")

@@ -38,14 +38,15 @@ the least within a standard error of the next (\code{"tibshirani"}), the greates
 \code{\link[=set.seed]{set.seed()}} governs the result. Python gives the same numbers for the same seed.}
 }
 \value{
-A list of class \code{KChoice}: \code{k}, where 1 means that no structure was found; \code{table}, with
-the \code{gap} and its \code{se} for each k, which \code{\link[=as.data.frame]{as.data.frame()}} and \code{\link[=summary]{summary()}} give too;
-\code{at_range_end}; \code{n_cells} clustered and \code{n_outliers} left out; \code{rule}, \code{B} and \code{seed}.
+A list of class \code{KChoice}: \code{k}, where 1 means that no structure was found; \code{decided},
+whether the curve singles it out; \code{table}, with the \code{gap} and its \code{se} for each k, which
+\code{\link[=as.data.frame]{as.data.frame()}} and \code{\link[=summary]{summary()}} give too; \code{at_range_end}; \code{n_cells} clustered and
+\code{n_outliers} left out; \code{rule}, \code{B} and \code{seed}.
 }
 \description{
 The gap says how much tighter clusters are than they would be in data with no structure. It
-favours round clusters of like spread. Real populations are seldom that, and their gap often
-rises to the end of the range, which draws a warning. Take the answer as a hint then.
+favours round clusters of like spread. Real populations are seldom that, and their gap has
+no peak. Then \code{decided} is \code{FALSE}, with a warning: let \code{\link[=TOC]{TOC()}} choose the number instead.
 }
 \examples{
 set.seed(1)

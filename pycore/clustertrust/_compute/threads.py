@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import NamedTuple
 
 import joblib
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
+
+from clustertrust._compute.shared_context import SharedContext
 
 _this_thread = threading.local()
 _usable_cores = cache(joblib.cpu_count)
-_native_pools = cache(ThreadpoolController)
 
 
 def thread_count() -> int:
@@ -34,7 +36,7 @@ def native_threads_off() -> Iterator[None]:
         return
     _this_thread.is_limited = True
     try:
-        with _native_pools().limit(limits=1):
+        with _process_limit, _native_pools().per_thread.limit(limits=1):
             yield
     finally:
         _this_thread.is_limited = False
@@ -73,5 +75,37 @@ def _pool(process_id: int, n_threads: int) -> ThreadPoolExecutor:
 
 def _enter_pool() -> None:
     _this_thread.in_pool = _this_thread.is_limited = True
-    # OpenMP's limit belongs to the thread that sets it.
-    _native_pools().select(user_api="openmp").limit(limits=1)
+    _native_pools().per_thread.limit(limits=1)
+
+
+class _NativePools(NamedTuple):
+    """The loaded BLAS and OpenMP libraries, by what a limit on their threads applies to."""
+
+    per_process: ThreadpoolController
+    per_thread: ThreadpoolController
+
+
+@cache
+def _native_pools() -> _NativePools:
+    pools = ThreadpoolController()
+    # A library is selected if it meets any of these.
+    shared = pools.select(
+        threading_layer=["pthreads", "windows"], internal_api="flexiblas", prefix="vcomp"
+    )
+    paths = [pool.filepath for pool in pools.lib_controllers if pool not in shared.lib_controllers]
+    return _NativePools(shared, pools.select(filepath=paths))
+
+
+@SharedContext
+@contextmanager
+def _process_limit() -> Iterator[None]:
+    # threadpoolctl ignores all threads but the first to set OpenBLAS's limit, until told
+    # otherwise. Here one thread may set the limit and another restore it.
+    OpenBLASController.clear_controlling_thread(force=True)
+    limit = _native_pools().per_process.limit(limits=1)
+    try:
+        yield
+    finally:
+        OpenBLASController.clear_controlling_thread(force=True)
+        limit.restore_original_limits()
+        OpenBLASController.clear_controlling_thread()

@@ -10,6 +10,7 @@ from typing import Any
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
+from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._compute.threads import map_threads, thread_count
 from clustertrust._utils.progress import progress
 
@@ -39,16 +40,14 @@ def run_jobs(
         return list(progress(results, description, len(jobs)))
 
     is_dask = type(backend).__name__ == "DaskDistributedBackend"
-    # BLAS's limit is shared by all threads, so it is held here until the last job has ended.
-    # scikit-learn's changes to the warning filters race between threads, and can stay behind.
-    with warnings.catch_warnings(), _raising_lost_jobs(backend) if is_dask else nullcontext():
-        warnings.filterwarnings("ignore", "Sending large graph")  # Dask's advice against the above
+    with restore_warning_filters, _on_dask(backend) if is_dask else nullcontext():
+        # BLAS's limit is shared by all threads, so it is held here until the last job has ended.
         return _on_one_core(collect)
 
 
 @contextmanager
-def _raising_lost_jobs(backend: Any) -> Iterator[None]:
-    """joblib waits for ever on a job that Dask gives up, such as one that kills each worker."""
+def _on_dask(backend: Any) -> Iterator[None]:
+    """Raise for a job that Dask gives up, as when it kills each worker. joblib would wait on."""
     submit = backend.submit
 
     def submit_and_watch(batch: Any, callback: Callable[[Any], None]) -> Future[Any]:
@@ -62,7 +61,9 @@ def _raising_lost_jobs(backend: Any) -> Iterator[None]:
 
     backend.submit = submit_and_watch
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see `collect`
+            yield
     finally:
         backend.submit = submit
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._utils.messages import Message, Option, Position, Term, name_list, warn
 
 MAX_CELLS = 1_000_000_000
@@ -36,6 +37,7 @@ class Cells:
         return f"column {name_list([self.markers[column]])}"
 
 
+@restore_warning_filters
 def check_matrix(
     X: Any, *, min_cells: int = 2, keep_sparse: bool = False, markers: pd.Index | None = None
 ) -> Cells:

@@ -44,7 +44,7 @@ def gap(result: AuditTables | KChoice, *, ax: Axes | None = None) -> Axes:
     """
     if isinstance(result, KChoice):
         table, k, name = result.table, result.k, "Gap"
-        mark = f"Chosen k = {k}" + " (end of the range)" * result.at_range_end
+        mark = f"Chosen k = {k}" + " (undecided)" * (not result.decided)
     elif not isinstance(result, AuditTables):
         raise ValueError(f"result must come from choose_k or audit, not a {type(result).__name__}.")
     elif result.gap_curve is None:

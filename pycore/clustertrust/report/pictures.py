@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from clustertrust import plot
+from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust.plot.axes import FittedAxes
 from clustertrust.plot.cells import COLOURINGS
 from clustertrust.plot.tables import AuditTables
@@ -17,6 +19,8 @@ DOTS_PER_INCH = 160  # of the cells and heatmaps, which are pixels inside the SV
 CSS_PIXELS_PER_INCH = 96
 SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "clustertrust"}  # text; repeatable ids
 
+_matplotlib_lock = threading.Lock()  # its settings belong to the whole process
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -24,6 +28,7 @@ class Picture:
     width: int
 
 
+@restore_warning_filters
 def page_pictures(report: AuditTables) -> dict[str, Picture]:
     """Those that the audit has the data for, by name."""
     import matplotlib.style
@@ -39,7 +44,11 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
     if report.samples is not None:
         jobs["abundance"] = partial(plot.abundance, report)
         jobs["confident_abundance"] = partial(plot.abundance, report, confident=True)
-    with matplotlib.style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
+    with (
+        _matplotlib_lock,
+        matplotlib.style.context(["default", SVG_SETTINGS]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         return {name: _render(draw) for name, draw in jobs.items()}
 

@@ -159,15 +159,65 @@ def test_auto_takes_the_gpu_for_large_jobs_only(mock_gpu, monkeypatch):
     assert chosen("auto", seconds) == "cuda:0"
 
 
-def test_missing_gpu_or_torch_names_the_remedy(mock_gpu, monkeypatch):
+def test_an_absent_card_is_named(mock_gpu):
     with pytest.raises(RuntimeError, match="no cuda:3: use cuda:0 to cuda:0"):
         chosen("cuda:3", 0)
-    monkeypatch.setattr(devices, "_gpu_count", lambda: 0)
-    with pytest.raises(RuntimeError, match=r"torch sees none.*pip install torch"):
+
+
+@pytest.fixture
+def unseen_gpu(mock_gpu, monkeypatch):
+    """A machine with a driver, where a CUDA build of torch sees no GPU."""
+    monkeypatch.setattr(devices.shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+@pytest.mark.parametrize(
+    ("fault", "remedy"),
+    [
+        (lambda patch: patch.setitem(sys.modules, "torch", None), r"not installed\. Install"),
+        (
+            lambda patch: patch.setattr(torch.backends.cuda, "is_built", lambda: False),
+            r"has no CUDA\. Uninstall it",
+        ),
+        (lambda patch: patch.setattr(torch.version, "cuda", "13.0"), r"13\.0.*update the driver"),
+    ],
+    ids=["no torch", "a CPU build", "an old driver"],
+)
+def test_each_fault_has_its_remedy_and_auto_gives_it_once(unseen_gpu, monkeypatch, fault, remedy):
+    fault(monkeypatch)
+    with pytest.raises(RuntimeError, match=rf"{remedy}.*pytorch\.org.*device='cpu'"):
         chosen("cuda", 0)
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(RuntimeError, match=r"not installed.*pip install torch"):
+    assert chosen("auto", 0) == "cpu"
+    with pytest.warns(UserWarning, match=f"NVIDIA driver.*{remedy}"):
+        assert chosen("auto", 1e6) == "cpu"
+    assert chosen("auto", 1e6) == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda patch: patch.setenv("CUDA_VISIBLE_DEVICES", ""), "CUDA_VISIBLE_DEVICES hides"),
+        (lambda patch: patch.setattr(devices.shutil, "which", lambda _: None), "no NVIDIA driver"),
+    ],
+)
+def test_torch_is_not_blamed_where_there_is_no_gpu_to_use(unseen_gpu, monkeypatch, fault, cause):
+    fault(monkeypatch)
+    with pytest.raises(RuntimeError, match=f"{cause}(?!.*torch)"):
         chosen("cuda", 0)
+    assert chosen("auto", 1e6) == "cpu"
+
+
+def test_a_card_that_the_build_leaves_out_names_the_remedy(mock_gpu):
+    def job(backend):
+        if backend.xp is torch:
+            raise RuntimeError("CUDA error: no kernel image is available\nFor debugging...")
+
+    remedy = r"does not support the card\. Uninstall it.*pytorch\.org"
+    with pytest.raises(RuntimeError, match=remedy):
+        devices.run_on_device(job, "cuda", 0)
+    with pytest.warns(UserWarning, match=f"goes on with the CPU.*{remedy}"):
+        devices.run_on_device(job, "auto", 1e6)
 
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:", "CUDA", 0, None])
@@ -176,20 +226,11 @@ def test_misspelt_device_lists_the_choices(device):
         chosen(device, 0)
 
 
-def test_driver_without_cuda_torch_advises_once(mock_gpu, monkeypatch):
-    monkeypatch.setattr(devices, "_is_cuda_build", lambda: False)
-    monkeypatch.setattr(devices.shutil, "which", lambda name: name)
-    assert chosen("auto", 0) == "cpu"
-    with pytest.warns(UserWarning, match=r"NVIDIA driver.*pip install torch"):
-        assert chosen("auto", 1e6) == "cpu"
-    assert chosen("auto", 1e6) == "cpu"
-
-
 @pytest.mark.parametrize(
     "error",
     [
         torch.cuda.OutOfMemoryError("CUDA out of memory."),
-        RuntimeError("CUDA error: no kernel image is available\nFor debugging consider..."),
+        RuntimeError("CUDA error: the device is busy\nFor debugging consider..."),
         RuntimeError("Cannot re-initialize CUDA in forked subprocess."),
     ],
 )

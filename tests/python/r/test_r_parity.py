@@ -278,7 +278,7 @@ def assert_same(found, wanted):
         np.testing.assert_array_equal(numbers, np.ravel(wanted, order="F"))
 
 
-@pytest.mark.filterwarnings("ignore:.*(end of k_range|single prototype|first arrived)")
+@pytest.mark.filterwarnings("ignore:.*(gap does not decide|single prototype|first arrived)")
 @pytest.mark.parametrize("name", CASES)
 def test_r_gives_the_same_numbers(data, name):
     assert_same(data.from_r.rx2(name), CASES[name][1](data))

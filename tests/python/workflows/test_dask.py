@@ -109,7 +109,7 @@ def test_ensemble_runs_are_the_same(with_a_death):
     np.testing.assert_array_equal(shaken, expected)
 
 
-@pytest.mark.filterwarnings("ignore:.*end of k_range")
+@pytest.mark.filterwarnings("ignore:.*gap does not decide")
 def test_reference_sets_are_the_same(with_a_death):
     expected = gap_tables()
     with joblib.parallel_config(backend="dask"):

@@ -13,15 +13,19 @@ from clustertrust._utils.matrix import (
     check_geometry,
     check_matrix,
 )
-from clustertrust._utils.messages import Message, Option, Term, Value, warn
+from clustertrust._utils.messages import Message, Term, Value, warn
 from clustertrust._utils.options import check_choice, check_count
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.metrics.gap.curve import gap_curve
-from clustertrust.metrics.gap.rules import RULES
+from clustertrust.metrics.gap.rules import RULES, is_decisive, near_maximum
 from clustertrust.metrics.gap.sample import fair_sample
 from clustertrust.metrics.gap.statistic import MAX_REFERENCES, gap_between, standard_error
 
 MAX_K = 1000
+NO_PEAK = (
+    "Cytometry and single-cell data seldom has one right k. For such data, let TOC choose the "
+    "number, and check its clusters with audit."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,9 @@ class KChoice:
     Attributes
     ----------
     k : int
+    decided : bool
+        Whether the curve singles out `k`. If not, another sample of the same cells may give a
+        very different one, and there is a warning.
     table : DataFrame
         A row for each "k", in rising order: its "gap" and standard error "se"; the data's
         "log_w" and the reference sets' mean "reference_log_w"; and the "n_clusters" that the
@@ -46,6 +53,7 @@ class KChoice:
     """
 
     k: int
+    decided: bool
     table: pd.DataFrame = field(repr=False)
     rule: str
     at_range_end: bool
@@ -66,6 +74,9 @@ def choose_k(
     random_state: RandomState = 0,
 ) -> KChoice:
     """Choose the number of clusters by the gap statistic. 1 means that it found no structure.
+
+    It suits round, well separated groups. The gap of cytometry and single-cell data seldom has a
+    peak: `decided` is then False, with a warning. `TOC` finds its own number of clusters.
 
     Parameters
     ----------
@@ -116,21 +127,23 @@ def choose_k(
     table, logs = gap_table(sample, ks, clusterer, B, seed, fixed_labels=rule == "elbow")
     gaps = table["gap"].to_numpy()
     if np.isinf(gaps).any():  # clusters of equal rows cannot be bettered
-        position, at_range_end = int(gaps.argmax()), False
+        position, at_range_end, decided = int(gaps.argmax()), False, True
     else:
         position = RULES[rule](np.array(ks), gaps, logs)
         at_range_end = _is_at_end(position, ks, gaps, rule)
+        decided = not at_range_end and _is_decided(position, np.array(ks), gaps, logs, rule)
+    k = ks[position]
     if at_range_end:
         warn(
-            Message(
-                f"k={ks[position]} is at the end of k_range ({ks[0]} to {ks[-1]}), so the best k "
-                "may lie outside it. Widen the range. A gap that never stops rising means "
-                "structure at every scale and no one right k: ",
-                Option("rule", "tibshirani"),
-                " then finds its first pause.",
-            )
+            f"k={k} is at the end of k_range ({ks[0]} to {ks[-1]}), so the gap does not decide. "
+            f"Widen the range if you expect distinct groups outside it. {NO_PEAK}"
         )
-    return KChoice(ks[position], table, rule, at_range_end, len(sample), n_outliers, B, seed)
+    elif not decided:
+        warn(
+            f"The gap does not decide: it has no clear peak at k={k}, and another sample may give "
+            f"a very different k. {NO_PEAK}"
+        )
+    return KChoice(k, decided, table, rule, at_range_end, len(sample), n_outliers, B, seed)
 
 
 def gap_table(
@@ -167,6 +180,16 @@ def _check_range(k_range: Any, fewest: int) -> list[int]:
             Message(f"k_range must hold at least {fewest} different numbers, not ", Value(ks), ".")
         )
     return ks
+
+
+def _is_decided(
+    position: int, ks: np.ndarray, gaps: np.ndarray, logs: np.ndarray, rule: str
+) -> bool:
+    # A first pause below a higher peak, or a chance maximum of a flat curve, is no answer.
+    # The elbow's curve has no peak to compare with.
+    if rule != "elbow" and position != near_maximum(ks, gaps, logs):
+        return False
+    return position == 0 or is_decisive(position, ks, gaps, logs)
 
 
 def _is_at_end(position: int, ks: list[int], gaps: np.ndarray, rule: str) -> bool:

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
+from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._compute.threads import imap_threads
 from clustertrust._utils.messages import name_list
 from clustertrust._utils.progress import progress
@@ -136,6 +137,7 @@ class BallCoverBackend:
 OfflineBackend = KMeansBackend | BallCoverBackend
 
 
+@restore_warning_filters
 def fit_offline(backend: OfflineBackend, values: Any, targets: Targets) -> Prototypes:
     """Every label's prototypes, numbered in the order of the labels."""
     jobs = list(zip(targets.rows_by_label, backend.per_label(targets.labels), strict=True))

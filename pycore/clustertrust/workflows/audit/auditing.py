@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._utils.clusterers import check_clusterer
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.labels import Labels, encode_labels
@@ -30,6 +31,7 @@ from clustertrust.workflows.audit.result import Audit
 from clustertrust.workflows.audit.samples import MIN_CONFIDENCE, check_samples, count_by_sample
 
 
+@restore_warning_filters
 def audit(
     X: Any,
     labels: Any,

@@ -1,6 +1,7 @@
 import pickle
 import shutil
 import subprocess
+from contextlib import nullcontext
 
 import distributed
 import joblib
@@ -15,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import clustertrust as ct
 from clustertrust.metrics.gap import rules
+from reference_data import load_labelled
 
 KS = range(1, 9)
 
@@ -38,7 +40,7 @@ def test_separated_groups_are_counted(seed):
     values = np.repeat(8 * centers / pdist(centers).min(), rng.integers(40, 200, k), axis=0)
     values += rng.normal(size=values.shape)
     choice = ct.choose_k(values, max_cells=2000)
-    assert (choice.k, choice.at_range_end) == (k, False)
+    assert (choice.k, choice.decided, choice.at_range_end) == (k, True, False)
 
 
 @pytest.mark.parametrize("draw", ["random", "standard_normal"])
@@ -129,7 +131,38 @@ def test_the_table_holds_the_gap_statistic(rule):
 )
 def test_an_answer_at_the_end_of_the_range_says_so(k_range, rule, k):
     with pytest.warns(UserWarning, match=f"k={k} is at the end of k_range"):
-        assert ct.choose_k(X, k_range, rule=rule).at_range_end
+        choice = ct.choose_k(X, k_range, rule=rule)
+    assert (choice.at_range_end, choice.decided) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("rule", "gaps", "decided"),
+    [
+        ("near_maximum", [0, 0.3, 0.6, 0.59, 0.58, 0.57], True),
+        ("near_maximum", [0, 0.3, 0.6, 0.6, 0.6, 0.6], True),
+        ("near_maximum", [0, 0.6, 0.61, 0.58, 0.55, 0.52], True),  # a rare group
+        ("near_maximum", [0, 0.5, 0.59, 0.6, 0.601, 0.6], False),
+        ("maximum", [0, 0, 0.001, 0, 0, 0], False),
+        ("tibshirani", [0, 0.3, 0.29, 0.6, 0.59, 0.58], False),
+        ("tibshirani", [0, -0.01, 0.3, 0.6, 0.59, 0.58], False),
+        ("elbow", [0, 0.3, 0.6, 0.62, 0.64, 0.66], True),
+        ("elbow", [0, 0.3, 0.45, 0.55, 0.62, 0.66], False),
+    ],
+)
+def test_only_a_peak_or_the_end_of_a_steep_rise_decides(monkeypatch, rule, gaps, decided):
+    logs = np.random.default_rng(0).normal(0, 0.001, (20, 6))
+    curve = pd.DataFrame({"gap": gaps}), logs
+    monkeypatch.setattr("clustertrust.metrics.gap.choice.gap_table", lambda *_, **__: curve)
+    with nullcontext() if decided else pytest.warns(UserWarning, match="gap does not decide"):
+        assert ct.choose_k(X, range(1, 7), rule=rule).decided == decided
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["FlowSOM_68983", "Bodenmiller_gated"])
+def test_real_cells_are_undecided_well_inside_the_range_too(data_folder, name, seed):
+    with pytest.warns(UserWarning, match="gap does not decide") as caught:
+        assert not ct.choose_k(load_labelled(name, seed)[0][:1000]).decided
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize(
