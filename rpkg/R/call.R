@@ -3,21 +3,21 @@ call_core <- function(.name, ...) {
   # An R function that Python calls leaves its conditions here: see guarded().
   held <- new.env(parent = emptyenv())
   arguments <- for_python(flatten_options(list(...)), held)
-  reply <- bridge()$call(.name, arguments, is_watched())
-  if (nzchar(reply$message)) {
-    message(reply$message, appendLF = FALSE)
+  reply <- from_python(bridge()$call(.name, arguments, is_watched(), show_notice))
+  if (nzchar(reply$printed)) {
+    message(reply$printed, appendLF = FALSE)
   }
-  for (text in reply$warnings) {
-    warning(warningCondition(text, class = "clustertrust_warning"))
+  for (parts in reply$warnings) {
+    warning(new_warning(parts))
   }
   release(held)
-  if (identical(reply$error_type, "ModuleNotFoundError")) {
-    fail_to_start(reply[["error"]], remedy_for_libraries())
+  if (isTRUE(reply$lacks_library)) {
+    fail_to_start(spell_message(reply$error), remedy_for_libraries())
   }
-  if (!is.null(reply[["error"]])) {
-    fail(reply[["error"]])
+  if (!is.null(reply$error)) {
+    stop(new_error(reply$error))
   }
-  from_python(reply$value)
+  reply$value
 }
 
 # An argument without a name is a list of arguments.
@@ -89,6 +89,7 @@ from_python <- function(x) {
   switch(x[[".kind"]] %||% "list",
     list = x,
     text = as.character(x$values),
+    code = as.name(x$text),
     factor = structure(x$codes, levels = as.character(x$levels), class = "factor"),
     matrix = structure(x$values, dimnames = list(NULL, x$markers)),
     table = list2DF(stats::setNames(x$columns, x$names))

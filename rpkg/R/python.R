@@ -6,11 +6,16 @@ REQUIREMENTS <- c(
   "threadpoolctl>=3.8", "tqdm>=4.70"
 )
 CUDA_REQUIREMENTS <- "torch>=2.11"
+LOAD_FIRST <- paste(
+  "Restart R, and call library(clustertrust) before anything starts Python. With a network",
+  "connection, reticulate then fetches all that it needs."
+)
 
 the <- new.env(parent = emptyenv())
 
+# Once Python runs, a new requirement is fetched at once. That is left for the first call.
 .onLoad <- function(libname, pkgname) {
-  if (reticulate_version() >= RETICULATE_VERSION) {
+  if (reticulate_version() >= RETICULATE_VERSION && !reticulate::py_available()) {
     reticulate::py_require(REQUIREMENTS, python_version = paste0(">=", PYTHON_VERSION))
   }
 }
@@ -22,7 +27,8 @@ the <- new.env(parent = emptyenv())
 #' The Python code comes with this package. Its dependencies are declared with
 #' [reticulate::py_require()], so reticulate fetches them at first use. If you have chosen a Python
 #' yourself, with `RETICULATE_PYTHON` or [reticulate::use_python()], that one is used and nothing
-#' is installed in it.
+#' is installed in it. Load this package before anything starts Python, since reticulate cannot
+#' change the version of one that runs.
 #'
 #' @param cuda Add torch, which a GPU needs, to those dependencies.
 #'   `options(clustertrust.cuda = TRUE)`, set before the first call, does the same.
@@ -33,9 +39,9 @@ the <- new.env(parent = emptyenv())
 #' @export
 clustertrust_info <- function(cuda = getOption("clustertrust.cuda", FALSE)) {
   if (check_flag(cuda, "cuda")) {
-    reticulate::py_require(CUDA_REQUIREMENTS)
+    require_libraries(CUDA_REQUIREMENTS)
   }
-  found <- bridge()$describe_python(sub(">=.*", "", REQUIREMENTS))
+  found <- bridge()$describe_python(library_names(REQUIREMENTS))
   in_r <- c(R = format(getRversion()), reticulate = format(reticulate_version()))
   info <- list(
     python = interpreter(), versions = c(unlist(found$versions), in_r), threads = found$threads,
@@ -94,7 +100,7 @@ start_python <- function() {
     )
   }
   if (isTRUE(getOption("clustertrust.cuda"))) {
-    reticulate::py_require(CUDA_REQUIREMENTS)
+    require_libraries(CUDA_REQUIREMENTS)
   }
   remedy <- paste0(
     "Restart R with RETICULATE_PYTHON set to a Python ", PYTHON_VERSION, " or later, or with it ",
@@ -104,8 +110,31 @@ start_python <- function() {
     fail_to_start(first_line(error), remedy)
   })
   if (config$version < PYTHON_VERSION) {
-    fail_to_start(paste("it is version", config$version), remedy)
+    cause <- paste0("it is version ", config$version, ", and ", PYTHON_VERSION, " is needed")
+    fail_to_start(cause, if (is_managed()) LOAD_FIRST else remedy)
   }
+  require_libraries(REQUIREMENTS)
+}
+
+# Once Python runs, reticulate refuses a whole request that names a library it has been asked for
+# before, and it always asks for NumPy itself.
+require_libraries <- function(requirements) {
+  if (reticulate::py_available()) {
+    declared <- library_names(reticulate::py_require()$packages)
+    requirements <- requirements[!library_names(requirements) %in% declared]
+  }
+  if (length(requirements)) {
+    reticulate::py_require(requirements)
+  }
+}
+
+library_names <- function(requirements) {
+  sub("[^[:alnum:]._-].*", "", requirements)
+}
+
+# Whether reticulate set this Python up. It has no pip then, and must not be changed by hand.
+is_managed <- function() {
+  reticulate::py_available() && isTRUE(reticulate::py_config()$ephemeral)
 }
 
 fail_to_start <- function(cause, remedy) {
@@ -113,10 +142,17 @@ fail_to_start <- function(cause, remedy) {
 }
 
 remedy_for_libraries <- function() {
-  paste(
-    "Install what it needs, and restart R:\n ",
-    paste(shQuote(interpreter()), "-m pip install", paste(shQuote(REQUIREMENTS), collapse = " ")),
-    "\nOr choose no Python yourself, and reticulate will set one up."
+  if (is_managed()) {
+    return(LOAD_FIRST)
+  }
+  commands <- c(
+    if (!reticulate::py_module_available("pip")) "ensurepip",
+    paste("pip install", paste(shQuote(REQUIREMENTS), collapse = " "))
+  )
+  paste0(
+    "Install what it needs, and restart R:\n",
+    paste0("  ", shQuote(interpreter()), " -m ", commands, "\n", collapse = ""),
+    "Or choose no Python yourself, and reticulate will set one up."
   )
 }
 

@@ -2,10 +2,6 @@
   if (is.null(x)) y else x
 }
 
-fail <- function(...) {
-  stop(errorCondition(paste0(...), class = "clustertrust_error"))
-}
-
 check_flag <- function(value, name) {
   if (!isTRUE(value) && !isFALSE(value)) {
     fail(name, " must be TRUE or FALSE, not ", describe(value), ".")

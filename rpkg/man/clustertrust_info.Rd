@@ -21,7 +21,8 @@ Reports the interpreter, the versions of the libraries and the GPUs. It starts P
 The Python code comes with this package. Its dependencies are declared with
 \code{\link[reticulate:py_require]{reticulate::py_require()}}, so reticulate fetches them at first use. If you have chosen a Python
 yourself, with \code{RETICULATE_PYTHON} or \code{\link[reticulate:use_python]{reticulate::use_python()}}, that one is used and nothing
-is installed in it.
+is installed in it. Load this package before anything starts Python, since reticulate cannot
+change the version of one that runs.
 }
 \examples{
 clustertrust_info()

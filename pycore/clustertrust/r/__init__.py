@@ -4,32 +4,36 @@ import io
 import platform
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import redirect_stderr
 from importlib.metadata import version
 from importlib.util import find_spec
+from threading import current_thread, main_thread
 from typing import Any, TextIO
 
 from clustertrust._compute.threads import thread_count
+from clustertrust._utils.messages import LongWorkWarning, message_of
 from clustertrust._version import __version__
 from clustertrust.r import calls, incoming, outgoing, pictures
-from clustertrust.r.wording import in_r_terms
-
-NOTICE_OF_LONG_WORK = "will take about"
 
 
-def call(name: str, arguments: dict[str, Any], is_watched: bool) -> dict[str, Any]:
+def call(
+    name: str, arguments: dict[str, Any], is_watched: bool, show_notice: Callable[[Any], None]
+) -> dict[str, Any]:
     """Run a function of `calls` or `pictures`. What it raises or prints is for R to signal."""
-    reply: dict[str, Any] = {"warnings": []}
-    console, printed = sys.stderr, io.StringIO()
+    reply: dict[str, Any] = {}
+    warned: dict[str, Any] = {}
+    printed = io.StringIO()
 
-    def keep(message: Warning | str, *_: Any) -> None:
-        text = in_r_terms(str(message))
-        if NOTICE_OF_LONG_WORK in text:  # of no use once the work is over
-            print(text, file=console, flush=True)
-        elif text not in reply["warnings"]:
-            reply["warnings"].append(text)
+    def keep(warning: Warning, *_: Any) -> None:
+        parts = outgoing.message(message_of(warning))
+        # R can be called only on its own thread.
+        if isinstance(warning, LongWorkWarning) and current_thread() is main_thread():
+            show_notice(parts)
+        else:
+            warned.setdefault(str(warning), parts)
 
-    stream: Any = _Terminal(console) if is_watched else printed
+    stream: Any = _Terminal(sys.stderr) if is_watched else printed
     with warnings.catch_warnings(), redirect_stderr(stream):
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("always", RuntimeWarning)
@@ -38,9 +42,9 @@ def call(name: str, arguments: dict[str, Any], is_watched: bool) -> dict[str, An
             result = (vars(calls) | vars(pictures))[name](**incoming.decode(arguments or {}))
             reply["value"] = outgoing.encode(result)
         except Exception as error:
-            reply["error"] = in_r_terms(str(error) or type(error).__name__)
-            reply["error_type"] = type(error).__name__
-    return reply | {"message": in_r_terms(printed.getvalue())}
+            reply["error"] = outgoing.message(message_of(error))
+            reply["lacks_library"] = isinstance(error, ModuleNotFoundError)
+    return reply | {"warnings": [*warned.values()], "printed": printed.getvalue()}
 
 
 def describe_python(libraries: list[str]) -> dict[str, Any]:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from clustertrust._utils.messages import Message, Option, Part, Position, Term, Value
+
 KIND = ".kind"
 NA_INTEGER = -(2**31)
 
@@ -30,10 +32,17 @@ def encode(value: Any) -> Any:
         return {text(key): encode(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [encode(part) for part in value]
+    if isinstance(value, Term):
+        return {KIND: "code", "text": value.r or value.python}
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, int) and abs(value) >= 2**31:
         return float(value)
     return str(value) if isinstance(value, Path) else value
+
+
+def message(said: Message) -> list[dict[str, Any]]:
+    """The parts of an error or a warning, which R spells."""
+    return [encode(_message_part(part)) for part in said.parts]
 
 
 def text(label: Any) -> str:
@@ -85,6 +94,19 @@ def opaque(array: np.ndarray) -> dict[str, Any]:
     """An array that R only keeps, as a raw vector, so that no bit of it changes."""
     flat = np.ascontiguousarray(array).reshape(-1)
     return {"dtype": array.dtype.str, "shape": list(array.shape), "bytes": flat.view("V1")}
+
+
+def _message_part(part: Part) -> dict[str, Any]:
+    match part:
+        case Value(value):
+            return {"kind": "value", "value": value}
+        case Position(index):
+            return {"kind": "position", "index": index + 1}
+        case Option(name, value):
+            return {"kind": "option", "name": name} | ({} if value is ... else {"value": value})
+        case Term(r=str(spelled)):
+            return {"kind": "text", "text": spelled}
+    return {"kind": "text", "text": str(part)}
 
 
 def _array(array: np.ndarray) -> Any:
