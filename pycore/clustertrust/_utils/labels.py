@@ -20,6 +20,7 @@ class Labels:
     codes: np.ndarray  # int32
     classes: np.ndarray  # those that occur: sorted, or in the order of a categorical
     index: pd.Index | None
+    unassigned: int | str = -1  # as the user wrote it
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -35,8 +36,8 @@ def encode_labels(
 ) -> Labels:
     """Encode `labels`, lined up with the rows of `like`, which is a `Cells` or a `Labels`.
 
-    -1 means unassigned, except in ground truth, where `minus_one_is_class`. What is
-    already encoded and lined up is passed on.
+    -1 means unassigned, except in ground truth, where `minus_one_is_class`. So does "-1", since
+    scanpy and Seurat hold labels as text. What is already encoded and lined up is passed on.
     """
     if isinstance(labels, Labels):
         return labels
@@ -54,24 +55,25 @@ def encode_labels(
     _refuse_fractions(found, name)
     order = _class_order(found)
     if not minus_one_is_class:
-        order = order[~found[order].isin([-1])]
+        order = order[~found[order].isin([-1, "-1"])]
     recode = np.full(len(found) + 1, UNASSIGNED, dtype=np.int32)
     recode[order] = np.arange(len(order))
     recode[-1] = MISSING  # pandas codes a missing value as -1
-    return Labels(recode[codes], _plain_array(found[order]), index)
+    unassigned: int | str = "-1" if found.isin(["-1"]).any() else -1
+    return Labels(recode[codes], _plain_array(found[order]), index, unassigned)
 
 
-def decode_labels(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Labels as the user wrote them, with -1 for unassigned and NaN or None for missing."""
+def decode_labels(codes: np.ndarray, classes: np.ndarray, unassigned: int | str = -1) -> np.ndarray:
+    """Labels as the user wrote them, with NaN or None for missing."""
     if (codes >= 0).all():
         return classes[codes]
     if len(classes) == 0:
-        classes = np.array([UNASSIGNED])
+        classes = np.array([unassigned])
     is_numeric = classes.dtype.kind in "if" and np.abs(classes).max() < 2**53
     has_missing = (codes == MISSING).any()
     dtype = (np.float64 if has_missing else classes.dtype) if is_numeric else object
     labels = classes.astype(dtype)[codes.clip(min=0)]
-    labels[codes == UNASSIGNED] = -1
+    labels[codes == UNASSIGNED] = -1 if is_numeric else unassigned
     if has_missing:
         labels[codes == MISSING] = None
     return labels

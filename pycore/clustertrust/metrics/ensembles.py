@@ -223,4 +223,4 @@ def _spread(labels: Any, name: str, rows: np.ndarray | None, cells: Cells) -> np
     run = encode_labels(labels, name, like=given, like_name="its input")
     codes = np.full(len(cells), MISSING, dtype=np.int32)
     codes[rows] = run.codes
-    return decode_labels(codes, run.classes)
+    return decode_labels(codes, run.classes, run.unassigned)

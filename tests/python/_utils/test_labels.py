@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import clustertrust as ct
 from clustertrust._utils.labels import MISSING, UNASSIGNED, encode_labels
 from clustertrust._utils.matrix import check_matrix
 
@@ -72,3 +73,15 @@ def test_series_are_aligned_by_index_and_arrays_by_position():
 def test_bad_labels_are_refused(labels, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(labels, "gates", like=check_matrix(pd.DataFrame(np.eye(3))))
+
+
+@pytest.mark.parametrize("convert", [list, np.array, pd.Series, pd.Categorical])
+def test_the_text_minus_one_is_unassigned_and_comes_back_as_text(convert):
+    given = ["1", "-1", "0", "0", "1", "-1"]
+    labels = convert(given)
+    assert encode_labels(labels).codes.tolist() == [1, -1, 0, 0, 1, -1]
+    assert encode_labels(labels, minus_one_is_class=True).classes.tolist() == ["-1", "0", "1"]
+    assert ct.ClusterScore([*"abccab"], labels).n_unassigned == 2
+    assert ct.align_labels(labels, labels).tolist() == given
+    assert ct.consensus_labels([labels, labels])[0].tolist() == given
+    assert ct.ensemble(lambda X, seed: labels, np.eye(6), 2)[0].tolist() == given

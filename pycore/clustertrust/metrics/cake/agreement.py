@@ -45,7 +45,7 @@ def align_labels(target: Any, source: Any) -> np.ndarray:
     left_over = np.flatnonzero(partners == UNASSIGNED)
     partners[left_over] = len(reference.classes) + np.arange(len(left_over))
     classes = _add_classes(reference.classes, len(left_over))
-    return decode_labels(_rename(run.codes, partners), classes)
+    return decode_labels(_rename(run.codes, partners), classes, run.unassigned)
 
 
 def pairwise_stability(labels_runs: Any) -> np.ndarray:
@@ -121,7 +121,7 @@ def find_consensus(
     # Equal scores, summed in another order, differ in their last digits.
     reference = int(np.argmax(run_scores >= run_scores.max() * (1 - 1e-12)))
     winners, strength = _vote(runs, reference)
-    labels = decode_labels(winners, runs.classes[reference])
+    labels = decode_labels(winners, runs.classes[reference], runs.unassigned[reference])
     return labels[runs.pattern_of_cell], strength[runs.pattern_of_cell], reference
 
 

@@ -23,6 +23,7 @@ class Runs:
     counts: np.ndarray  # cells per pattern
     pattern_of_cell: np.ndarray
     classes: list[np.ndarray]  # per run
+    unassigned: list[int | str]  # per run, as it spells -1
     index: pd.Index | None
 
     def __len__(self) -> int:
@@ -89,6 +90,7 @@ def find_patterns(runs: list[Labels]) -> Runs:
         counts=np.bincount(pattern_of_cell),
         pattern_of_cell=pattern_of_cell,
         classes=[run.classes for run in runs],
+        unassigned=[run.unassigned for run in runs],
         index=runs[-1].index,
     )
 

@@ -39,7 +39,7 @@ def cell_table(assignments: Assignments, labels: Labels) -> pd.DataFrame:
     )
     table = toc_tables.cell_table(every, labels.classes, labels.index)
     if (labels.codes == UNASSIGNED).any():  # a categorical of names would turn -1 into missing
-        table["cluster"] = decode_labels(labels.codes, labels.classes)
+        table["cluster"] = decode_labels(labels.codes, labels.classes, labels.unassigned)
     return table
 
 
