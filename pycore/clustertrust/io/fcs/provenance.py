@@ -5,14 +5,15 @@ The fingerprint also tells the files that were read from others of the same name
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from clustertrust._utils.markers import state_columns
 from clustertrust.io.fcs.header import FcsFile
-from clustertrust.preprocessing.recipe import Recipe, check_recipe
+from clustertrust.preprocessing.recipe import Recipe, check_recipe, is_recipe
 
 N_PROBES = 1000  # rows, so that some are left in a table that is filtered to a rare population
 
@@ -53,14 +54,17 @@ def check_same_files(table: pd.DataFrame, files: Sequence[FcsFile]) -> None:
 def recipe_of(table: Any) -> Recipe | None:
     """The recipe for just the columns of a table from `read_fcs`, if it can still give them."""
     recipe = table.attrs.get("recipe") if isinstance(table, pd.DataFrame) else None
-    if not (isinstance(recipe, Mapping) and set(recipe) == set(Recipe.__annotations__)):
+    if not is_recipe(recipe):
         return None
     checked = check_recipe(recipe)
     if table.columns.has_duplicates or not table.columns.isin(checked["markers"]).all():
         return None
     if was_changed(table):
         return None
+    if removed := [marker for marker in checked["markers"] if marker not in table]:
+        checked["left_out"].setdefault("not asked for", []).extend(removed)
     checked["markers"] = table.columns.tolist()
+    checked["state_markers"] = state_columns(table)
     checked["cofactors"] = {
         marker: cofactor for marker, cofactor in checked["cofactors"].items() if marker in table
     }

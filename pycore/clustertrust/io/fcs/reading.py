@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._compute.threads import imap_threads
+from clustertrust._utils.markers import STATE_MARKERS
 from clustertrust._utils.matrix import MAX_CELLS, MAX_DENSE_VALUES
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
@@ -24,16 +25,18 @@ from clustertrust.io.fcs.listing import Paths
 from clustertrust.io.fcs.panel import ABSENT
 from clustertrust.io.fcs.planning import Reading, plan_reading
 from clustertrust.io.fcs.provenance import take_fingerprint
-from clustertrust.preprocessing.recipe import Cofactor
+from clustertrust.io.sheets import Sheet
+from clustertrust.preprocessing.recipe import Cofactor, Recipe
 
 
 def read_fcs(
     paths: Paths,
     *,
     markers: Iterable[str] | None = None,
+    panel: Sheet | None = None,
     transform: str | None = None,
     cofactor: Cofactor | None = None,
-    compensate: bool | None = None,
+    compensate: bool | Sheet | None = None,
     raw: bool = False,
     recipe: Mapping[str, Any] | None = None,
     verbose: bool = True,
@@ -48,16 +51,25 @@ def read_fcs(
     paths : path or list of paths
         Files, or folders whose .fcs and .lmd files are meant.
     markers : list of str, optional
-        The columns, by stain or detector name, in any case. By default, the markers that all files
-        share, without time, scatter, event length, DNA, bead, viability and barcode channels.
+        The markers to cluster, by stain or detector name, in any case. By default, those that all
+        files share. Time, scatter, DNA, viability and other channels that hold no antigen are
+        left out, and the recipe says why.
+    panel : DataFrame or path, optional
+        A sheet with a row per channel, and the columns `channel` (or CATALYST's `fcs_colname`),
+        `marker` (`antigen`) and optionally `class` (`marker_class`) and `synonyms`. Channels of
+        one marker are joined across files. The class is "type" for a marker to cluster, "state"
+        for one to read and summarise only, "none", or a role such as "viability".
     transform : {"auto", "arcsinh", "none"}, optional
-        The default, "auto", applies arcsinh unless a file's values stay below 20, which means that
+        The default, "auto", applies arcsinh unless a file's keywords and range of values show that
         it was transformed before it was saved.
     cofactor : float or dict, optional
         Values become arcsinh(value / cofactor). The default, also for markers that a dict omits,
         is 5 for mass and 150 for flow cytometry.
-    compensate : bool, optional
-        Whether to undo the spillover that each file records. True by default.
+    compensate : bool, "available", DataFrame or path, optional
+        True, the default, undoes the spillover that each file records, unless that has been done.
+        Files that would stay uncompensated beside compensated ones are an error. "available"
+        applies every matrix that there is, with neither check. A spillover matrix, with channel
+        names on its columns, takes the place of the files' own.
     raw : bool
         Give every channel as stored, in float64.
     recipe : dict, optional
@@ -71,12 +83,14 @@ def read_fcs(
     DataFrame
         float32 values, indexed by (sample, event). `attrs["recipe"]` is the recipe and
         `attrs["report"]` the printed text. By `attrs["fingerprint"]`, a model knows whether the
-        recipe still describes the values.
+        recipe still describes the values. `attrs["state_markers"]` lists the columns that every
+        call of this package leaves out of its distances.
     """
     check_flag("verbose", verbose)
     plan = plan_reading(
         check_files(paths),
         markers=markers,
+        panel=panel,
         transform=transform,
         cofactor=cofactor,
         compensate=compensate,
@@ -109,6 +123,12 @@ def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataF
     return _read([reading], [chosen])
 
 
+def table_attrs(recipe: Recipe) -> dict[str, Any]:
+    """What a table that was read by `recipe` carries."""
+    state = {STATE_MARKERS: list(recipe["state_markers"])} if recipe["state_markers"] else {}
+    return {"recipe": copy.deepcopy(recipe)} | state
+
+
 def _all_events(reading: Reading) -> np.ndarray:
     return np.arange(reading.file.n_events, dtype=np.min_scalar_type(-reading.file.n_events - 1))
 
@@ -128,7 +148,7 @@ def _read(readings: Sequence[Reading], events: Sequence[np.ndarray]) -> pd.DataF
     for _ in progress(imap_threads(lambda task: _fill(*task), tasks), "Reading", len(tasks)):
         pass
     cells = pd.DataFrame(values, index, recipe["markers"], copy=False)
-    cells.attrs["recipe"] = copy.deepcopy(recipe)
+    cells.attrs = table_attrs(recipe)
     return cells
 
 

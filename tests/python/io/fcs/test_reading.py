@@ -27,6 +27,7 @@ def test_real_files_hold_the_expected_values(data_folder):
         assert_allclose(stored.mean()[:3], facts["means"], rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:.*never unmixed")
 def test_real_files_match_a_slow_reference(data_folder):
     for file in fcs.check_files(data_folder / "fcs"):
         if "int24" in file.sample:
@@ -171,7 +172,7 @@ def test_transformed_files_are_not_transformed_or_compensated_again(tmp_path):
     forced = ct.read_fcs(path, transform="arcsinh", compensate=False)
     assert_allclose(forced, np.arcsinh(done / 150), rtol=1e-6)
     flowio_file(tmp_path / "linear.fcs", PANEL)
-    with pytest.warns(UserWarning, match=r"'done\.fcs' stay below 20"):
+    with pytest.warns(UserWarning, match=r"'done\.fcs' were taken as already transformed"):
         assert_allclose(ct.read_fcs(tmp_path), np.vstack([done, done]), rtol=1e-6)
 
 
@@ -186,8 +187,8 @@ def test_dim_markers_and_small_counts_are_still_transformed(tmp_path):
 
 def test_a_partly_transformed_file_needs_its_markers_named(tmp_path):
     values = np.column_stack([np.arcsinh(counts(5) / 5), counts(1)])
-    path = flowio_file(tmp_path / "a.fcs", [*PANEL, "CD14", "CD19", "Unused"], values)
-    with pytest.raises(ValueError, match=r"Cannot tell whether .*a\.fcs.*'Unused'"):
+    path = flowio_file(tmp_path / "a.fcs", [*PANEL, "CD14", "CD19", "CD99"], values)
+    with pytest.raises(ValueError, match=r"Cannot tell whether .*a\.fcs.*'CD99'"):
         ct.read_fcs(path)
     assert_array_equal(ct.read_fcs(path, markers=PANEL), values[:, :3])
 
