@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from clustertrust.io.atomic import atomic_path
+from clustertrust.io.atomic import ANY_MODE, atomic_path
 
 # Quotes do not stop a spreadsheet from converting any of these. A leading apostrophe does.
 _NOT_READ_AS_TEXT = re.compile(
@@ -23,13 +23,13 @@ _NOT_READ_AS_TEXT = re.compile(
 )
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table without its index, whole or not at all."""
+def write_csv(table: pd.DataFrame, path: Path, mode: int = ANY_MODE) -> None:
+    """Write a table without its index, whole or not at all. `mode` limits its permissions."""
     table = table.rename(columns=as_text)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "biuf":
             table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
-    with atomic_path(path) as temporary:
+    with atomic_path(path, mode) as temporary:
         table.to_csv(
             temporary,
             index=False,

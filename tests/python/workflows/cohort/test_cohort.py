@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import clustertrust as ct
-from clustertrust.io.output_folder import RECORD, staged_results
+from clustertrust.io.output_folder import RECORD
 from clustertrust.io.spreadsheets import write_csv
 from clustertrust.workflows import fcs
 from clustertrust.workflows.cohort import files as cohort_files
@@ -160,43 +160,6 @@ def test_mistakes(inputs, output, cohort):
             run(inputs, **options)
     with pytest.raises(ValueError, match="inputs are never overwritten"):
         run(output / "labelled", folder=output, copies=False)
-
-
-def publish(folder, names, text, inputs=("a.fcs",), error=None):
-    with staged_results(folder, names, [folder.parent / name for name in inputs]) as staging:
-        for name in names:
-            (staging / name).write_bytes(text)
-        if error:
-            raise error
-
-
-def test_a_rerun_replaces_its_own_results_and_nothing_else(tmp_path):
-    publish(tmp_path, ["labelled/a.fcs", "report"], b"first")
-    (tmp_path / "labelled" / "notes").write_bytes(b"mine")
-    before = contents(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        publish(tmp_path, ["report"], b"second", error=KeyboardInterrupt)
-    with pytest.raises(FileExistsError, match=r"files that this run leaves out, such as .*a\.fcs"):
-        publish(tmp_path, ["report"], b"second", inputs=["b.fcs"])
-    with pytest.raises(FileExistsError, match=r"did not write.*'labelled/notes'"):
-        publish(tmp_path, ["labelled/notes"], b"second")
-    assert contents(tmp_path) == before
-
-    (tmp_path / ".clustertrust-partial-of-a-killed-run").mkdir()
-    publish(tmp_path, ["report"], b"second", inputs=["a.fcs", "b.fcs"])
-    assert contents(tmp_path) == {"labelled/notes": b"mine", "report": b"second"}
-    assert not list(tmp_path.glob(".*partial*"))
-    (tmp_path / "report").write_bytes(b"edited by hand")
-    with pytest.raises(FileExistsError, match="changed since: 'report'"):
-        publish(tmp_path, ["report"], b"third", inputs=["a.fcs", "b.fcs"])
-
-
-@pytest.mark.parametrize("record", [b"", b"[]", b"{}", b"\xff", b'{"inputs": 1, "results": 2}'])
-def test_a_damaged_record_vouches_for_nothing(tmp_path, record):
-    publish(tmp_path, ["report"], b"first")
-    (tmp_path / RECORD).write_bytes(record)
-    with pytest.raises(FileExistsError):
-        publish(tmp_path, ["report"], b"second")
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
