@@ -18,20 +18,26 @@ from clustertrust._utils.matrix import (
     check_matrix,
     warn_if_one_column_dominates,
 )
-from clustertrust._utils.messages import Message, Option
-from clustertrust._utils.options import bad_option, check_choice, check_count
+from clustertrust._utils.messages import Message, Option, warn
+from clustertrust._utils.options import bad_option, check_choice, check_count, check_flag
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.io.fcs.listing import names_files
 from clustertrust.io.fcs.provenance import hand_on, recipe_of
 from clustertrust.io.fcs.reading import read_fcs
 from clustertrust.preprocessing.recipe import check_same_recipe, require_recipe
+from clustertrust.preprocessing.untransformed import warn_if_untransformed
 from clustertrust.toc import fitting, model_file, tables
 from clustertrust.toc.assignments import Assignments
+from clustertrust.toc.misfit import describe_misfit, misfit_warning
 from clustertrust.toc.model import Model
 from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
 from clustertrust.toc.states import ORBIT, STATES
 
 FLAG_BELOW_PERCENT = 12
+CELL_ATTRIBUTES = (
+    *("labels_", "runner_up_", "states_", "confidence_", "n_merge_", "n_orbit_", "n_escape_"),
+    *("orbit_percent_", "orbit_calibration_flag_"),
+)
 
 
 class TOC(ClusterMixin, BaseEstimator):
@@ -178,16 +184,24 @@ class TOC(ClusterMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (n_cells, n_markers), or FCS files or their folder, optional
-            A DataFrame's markers are matched by name, and files are read by `recipe_`. The
-            default is the fitted cells.
+            A data frame's markers are matched by name, and files are read by `recipe_`. The
+            default is the fitted cells. For an AnnData, use `clustertrust.tl.annotate`.
+
+        Warns
+        -----
+        UserWarning
+            If the cells fit far worse than the fitted ones did, as they do on another scale.
         """
         X, model = self._read(X), self.model_
+        if X is None:
+            model.require_cells("a table of their results")
         assignments, index = (model.assignments, model.rows) if X is None else self._assign(X)
         return hand_on(X, tables.cell_table(assignments, self.clusters_, index))
 
     def cut(self, n_clusters: int | str) -> Self:
         """A new model, as `fit` would give with `n_clusters`, without a new neighbour search."""
         check_is_fitted(self)
+        self.model_.require_cells("cut")
         count = _check_count(n_clusters, self.model_.request)
         if count is not None and count > (n_landmarks := len(self.model_.graph.rows)):
             raise ValueError(
@@ -200,6 +214,7 @@ class TOC(ClusterMixin, BaseEstimator):
     def cluster_table(self) -> pd.DataFrame:
         """Each cluster's size, share of each state and median confidence."""
         check_is_fitted(self)
+        self.model_.require_cells("the table of clusters")
         return tables.cluster_table(self.model_.assignments, self.clusters_)
 
     def summary(self) -> None:
@@ -214,16 +229,29 @@ class TOC(ClusterMixin, BaseEstimator):
             sep="\n\n",
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model, whole or not at all, for `load`. The file holds no pickle."""
+    def save(self, path: str | os.PathLike[str], *, cell_results: bool = True) -> None:
+        """Write the fitted model, whole or not at all, for `load`. The file holds no pickle.
+
+        A model holds real cells and sample names: the marker values of its landmarks, which are
+        all the cells of a small set, and every fitted cell's row name and result.
+
+        Parameters
+        ----------
+        path : path
+        cell_results : bool, default=True
+            False gives a file for sharing, with no row names, sample names or results per cell.
+            It keeps the landmarks' values and clusters, in no order that tells their samples. Such
+            a model labels new cells, but cannot be cut anew.
+        """
         check_is_fitted(self)
-        model_file.write(path, self.model_)
+        model_file.write(path, self.model_, check_flag("cell_results", cell_results))
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
         """The fitted estimator whose `model_` this is."""
         request = model.request
-        inits = {"labels": decode_labels(request.codes, request.names), "names": "graph"}
+        given = decode_labels(request.codes, request.names) if model.has_cells else "graph"
+        inits = {"labels": given, "names": "graph"}
         options = {"init": inits.get(request.start, request.start), "random_state": request.seed}
         return (
             cls(len(model.partition)).set_params(**options, **vars(request.settings))._adopt(model)
@@ -248,6 +276,7 @@ class TOC(ClusterMixin, BaseEstimator):
                 )
             )
         check_cells_differ(cells)
+        warn_if_untransformed(cells.values)
         if not settings.standardize:
             warn_if_one_column_dominates(cells, DROP_OR_STANDARDIZE)
         return cells, request, n_clusters
@@ -281,22 +310,19 @@ class TOC(ClusterMixin, BaseEstimator):
             )
         if self.recipe_ is not None and isinstance(X, pd.DataFrame):
             check_same_recipe(recipe_of(X.iloc[:0][self.recipe_["markers"]]), self.recipe_)
-        return self.model_.predictor.predict(cells.values, self.device), cells.index
+        assignments = self.model_.predictor.predict(cells.values, self.device)
+        if misfit := describe_misfit(self.model_.graph.index, cells.values, assignments.states):
+            warn(misfit_warning("X", misfit))
+        return assignments, cells.index
 
     def _adopt(self, model: Model) -> Self:
-        assignments, index = model.assignments, model.graph.index
+        index = model.graph.index
         self.model_ = model
         self.n_clusters_, self.n_features_in_ = model.partition.centers.shape
         self.clusters_ = model.partition.names.copy()
-        self.labels_ = self.clusters_[assignments.labels]
-        self.runner_up_ = decode_labels(assignments.runner_up, self.clusters_)
-        self.states_ = np.array(STATES, dtype=object)[assignments.states]
-        self.confidence_ = assignments.confidence.astype(np.float64)
         self.cluster_centers_ = model.partition.centers.copy()
-        counts = tables.state_counts(assignments, self.n_clusters_)
-        self.n_merge_, self.n_orbit_, self.n_escape_ = counts.sum(axis=0).tolist()
-        self.orbit_percent_ = tables.percentages(counts)[:, ORBIT]
-        self.orbit_calibration_flag_ = 100 * self.n_orbit_ < FLAG_BELOW_PERCENT * len(self.labels_)
+        if model.has_cells:
+            self._adopt_cells(model.assignments)
         unit = 1 if model.request.settings.standardize else index.scaler.factors[0]
         self.sigma_ = float(index.kernel.sigma / unit)
         self.n_iter_, self.device_ = model.n_passes, model.device
@@ -305,6 +331,21 @@ class TOC(ClusterMixin, BaseEstimator):
         if model.markers is not None and model.markers.inferred_type == "string":
             self.feature_names_in_ = model.markers.to_numpy(dtype=object)
         return self
+
+    def _adopt_cells(self, assignments: Assignments) -> None:
+        self.labels_ = self.clusters_[assignments.labels]
+        self.runner_up_ = decode_labels(assignments.runner_up, self.clusters_)
+        self.states_ = np.array(STATES, dtype=object)[assignments.states]
+        self.confidence_ = assignments.confidence.astype(np.float64)
+        counts = tables.state_counts(assignments, self.n_clusters_)
+        self.n_merge_, self.n_orbit_, self.n_escape_ = counts.sum(axis=0).tolist()
+        self.orbit_percent_ = tables.percentages(counts)[:, ORBIT]
+        self.orbit_calibration_flag_ = 100 * self.n_orbit_ < FLAG_BELOW_PERCENT * len(self.labels_)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in CELL_ATTRIBUTES and "model_" in vars(self):
+            self.model_.require_cells(name, AttributeError)
+        return object.__getattribute__(self, name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._compute.backend import Array, Backend, transfer
+from clustertrust._utils.messages import Message, Option
 from clustertrust.graph.landmark_graph import LandmarkGraph
 from clustertrust.preprocessing.recipe import Recipe
+from clustertrust.preprocessing.space import Space
 from clustertrust.toc.assignments import Assignments, Predictor
 from clustertrust.toc.hierarchy import Hierarchy
 from clustertrust.toc.partition import Partition, build_partition, recoding
@@ -29,6 +31,23 @@ class Model:
     markers: pd.Index | None
     n_passes: int
     device: str
+    space: Space | None = None  # set by whoever took the cells out of a container
+
+    @property
+    def has_cells(self) -> bool:
+        """False once it has been saved for sharing: its arrays for cells then have no rows."""
+        return len(self.assignments.labels) > 0
+
+    def require_cells(self, purpose: str, error: type[Exception] = ValueError) -> None:
+        if not self.has_cells:
+            raise error(
+                Message(
+                    "This model was saved with ",
+                    Option("cell_results", False),
+                    f", so it lacks the fitted cells, which {purpose} needs. It can label new "
+                    "cells. For the rest, use the whole model.",
+                )
+            )
 
     @property
     def predictor(self) -> Predictor:

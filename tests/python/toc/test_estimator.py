@@ -92,7 +92,7 @@ def test_new_cells_get_their_population():
 
 def test_population_left_out_of_the_fit_escapes():
     X, truth = blobs()
-    cells = ct.TOC(3).fit(X[truth != 2]).annotate(X[truth == 2])
+    cells = ct.TOC(3).fit(X[truth != 2]).annotate(X)[truth == 2]
     assert (cells["state"] == "ESCAPE").all()
     assert cells["confidence"].max() < 0.5
 

@@ -210,7 +210,8 @@ def test_units_at_the_end_of_the_float_range(dtype, unit, standardize):
 
 
 def test_float32_cells_far_from_a_float64_model_escape():
-    cells = ct.TOC(4).fit(1e60 * (X + 6400)).annotate(X.astype(np.float32))
+    with pytest.warns(UserWarning, match="100% are ESCAPE"):
+        cells = ct.TOC(4).fit(1e60 * (X + 6400)).annotate(X.astype(np.float32))
     assert (cells["state"] == "ESCAPE").all()
     assert cells["confidence"].between(0, 0.01).all()
 

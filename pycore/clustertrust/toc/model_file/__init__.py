@@ -9,22 +9,30 @@ from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from clustertrust._utils.options import check_choice, check_count, check_number
 from clustertrust._utils.seeds import MAX_SEED
 from clustertrust._version import __version__
 from clustertrust.graph.landmark_graph import LandmarkGraph
 from clustertrust.graph.neighbors import InvertedLists
-from clustertrust.graph.placement import CellNeighbors, NeighborIndex
-from clustertrust.graph.scaling import Scaler
+from clustertrust.graph.placement import (
+    LEAST_MEDIAN,
+    THRESHOLD_LIMITS,
+    CellNeighbors,
+    NeighborIndex,
+)
+from clustertrust.graph.scaling import FARTHEST, Scaler
 from clustertrust.io.atomic import atomic_path
-from clustertrust.preprocessing.recipe import check_recipe
+from clustertrust.preprocessing.recipe import Recipe, check_recipe
+from clustertrust.preprocessing.space import check_space
 from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.hierarchy import Hierarchy
 from clustertrust.toc.model import Model
 from clustertrust.toc.model_file.layout import check_arrays, read_landmarks
 from clustertrust.toc.model_file.migrations import from_format_1
 from clustertrust.toc.model_file.names import pack_index, pack_labels, unpack_index
+from clustertrust.toc.model_file.sharing import without_cells
 from clustertrust.toc.partition import Partition
 from clustertrust.toc.settings import STARTS, Request, check_settings
 
@@ -38,9 +46,9 @@ _DAMAGE = (
 )
 
 
-def write(path: str | os.PathLike[str], model: Model) -> None:
+def write(path: str | os.PathLike[str], model: Model, cell_results: bool = True) -> None:
     with atomic_path(Path(path).expanduser()) as temporary, temporary.open("wb") as file:
-        np.savez(file, **pack(model))
+        np.savez(file, **pack(model, cell_results))
         file.flush()
         os.fsync(file.fileno())
 
@@ -58,7 +66,7 @@ def read(path: str | os.PathLike[str], first_number: int = 0) -> Model:
             ) from None
 
 
-def pack(model: Model) -> dict[str, Any]:
+def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
     """The members of the file."""
     request, graph, partition = model.request, model.graph, model.partition
     landmarks, index, cells = graph.landmarks, graph.index, graph.cells
@@ -83,6 +91,8 @@ def pack(model: Model) -> dict[str, Any]:
         "top_two": partition.top_two,
         **vars(model.assignments),
     }
+    if not cell_results:
+        arrays = without_cells(arrays)
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -97,9 +107,10 @@ def pack(model: Model) -> dict[str, Any]:
         "outlier_median": index.outlier_median,
         "outlier_threshold": index.outlier_threshold,
         "recipe": model.recipe,
+        "space": None if model.space is None else vars(model.space),
         "names": pack_labels(request.names, "names", arrays),
         "clusters": pack_labels(partition.names, "clusters", arrays),
-        "rows": pack_index(model.rows, "rows", arrays),
+        "rows": pack_index(model.rows if cell_results else None, "rows", arrays),
         "markers": pack_index(model.markers, "markers", arrays),
     }
     return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)} | arrays
@@ -121,8 +132,11 @@ def unpack(arrays: Mapping[str, np.ndarray], first_number: int = 0) -> Model:
         axis: unpack_index(header[key], key, arrays) for axis, key in keys.items()
     }
     check_arrays(arrays, {axis: len(index) for axis, index in indexes.items() if index is not None})
+    for axis in ("names", "clusters"):
+        if indexes[axis].has_duplicates or indexes[axis].hasnans:
+            raise ValueError(f"its {axis} are repeated or missing")
     return Model(
-        recipe=None if header["recipe"] is None else check_recipe(header["recipe"]),
+        recipe=_recipe(header["recipe"], indexes["markers"]),
         graph=_graph(header, arrays),
         partition=Partition(
             indexes["clusters"].to_numpy(),
@@ -136,6 +150,7 @@ def unpack(arrays: Mapping[str, np.ndarray], first_number: int = 0) -> Model:
         markers=indexes["markers"],
         n_passes=check_count("n_passes", header["n_passes"]),
         device=str(header["device"]),
+        space=None if header["space"] is None else check_space(header["space"]),
     )
 
 
@@ -159,6 +174,13 @@ def _read_arrays(file: BinaryIO) -> dict[str, np.ndarray]:
         return arrays
 
 
+def _recipe(stored: Any, markers: pd.Index | None) -> Recipe | None:
+    recipe = None if stored is None else check_recipe(stored)
+    if recipe is not None and (markers is None or recipe["markers"] != markers.tolist()):
+        raise ValueError("its recipe is for other markers")
+    return recipe
+
+
 def _request(header: Mapping[str, Any], codes: np.ndarray, names: np.ndarray) -> Request:
     return Request(
         check_choice("start", header["start"], STARTS[2:] if len(names) else STARTS[:2]),
@@ -178,7 +200,10 @@ def _graph(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Landm
     cells = CellNeighbors(
         *take("cell_landmark", "cell_neighbors", "cell_sq_distances", "outlier_score")
     )
-    median = check_number("outlier_median", header["outlier_median"], allow_low=False)
+    median = check_number(
+        "outlier_median", header["outlier_median"], low=LEAST_MEDIAN, high=FARTHEST
+    )
+    low, high = (median * limit for limit in THRESHOLD_LIMITS)
     index = NeighborIndex(
         Scaler(*take("center", "factors")),
         InvertedLists(*take("points", "list_centers", "list_members", "list_ends")),
@@ -186,6 +211,6 @@ def _graph(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Landm
         landmarks.kernel,
         arrays["local_residual"],
         median,
-        check_number("outlier_threshold", header["outlier_threshold"], low=median, allow_low=False),
+        check_number("outlier_threshold", header["outlier_threshold"], low=low, high=high),
     )
     return LandmarkGraph(arrays["landmark_rows"], landmarks, arrays["denoised"], index, cells)

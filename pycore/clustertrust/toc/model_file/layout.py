@@ -3,13 +3,17 @@
 The kernels trust their indices, so nothing reaches them that has not passed this check.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustertrust._utils.matrix import MAX_CELLS, MAX_MARKERS
 from clustertrust._utils.options import check_number
-from clustertrust.graph.trust_graph import TrustGraph, TrustKernel
+from clustertrust.graph.scaling import FARTHEST, Scaler
+from clustertrust.graph.trust_graph import LEAST_SQ_DISTANCE, TrustGraph, TrustKernel
 from clustertrust.toc.settings import check_settings
 
 
@@ -17,49 +21,56 @@ class Entry(NamedTuple):
     dtype: str
     shape: str  # the names of its sizes
     below: str = ""  # for indices: the size that they point into
-    least: int = 0
+    least: float = 0
+    most: float = sys.float_info.max  # for numbers that are not indices
 
+
+# The widest ranges that a fit can give, in which the kernels' float32 sums stay finite.
+COORDINATE: dict[str, Any] = {"least": -2 * FARTHEST, "most": 2 * FARTHEST}
+MOST_SQ_DISTANCE = MAX_MARKERS * (2 * FARTHEST) ** 2
+LEAST_RESIDUAL = LEAST_SQ_DISTANCE / (2 * MAX_MARKERS)
 
 ARRAYS = {
     # The request
     "codes": Entry("int32", "given", "names", least=-2),
     # The graph
-    "center": Entry("float64", "markers"),
-    "factors": Entry("float64", "markers"),
-    "landmark_rows": Entry("int64", "landmarks", "cells"),
-    "points": Entry("float32", "landmarks markers"),
-    "denoised": Entry("float32", "landmarks markers"),
-    "weights": Entry("float32", "landmarks"),
+    "center": Entry("float64", "markers", least=-sys.float_info.max),
+    "factors": Entry("float64", "markers", least=math.ulp(0)),
+    "landmark_rows": Entry("int64", "landmarks", "cells", least=-1),
+    "points": Entry("float32", "landmarks markers", **COORDINATE),
+    "denoised": Entry("float32", "landmarks markers", **COORDINATE),
+    "weights": Entry("float32", "landmarks", least=1, most=MAX_CELLS**2),
     "neighbors": Entry("int64", "landmarks neighbors", "landmarks"),
-    "sq_distances": Entry("float32", "landmarks neighbors"),
-    "local_residual": Entry("float32", "landmarks"),
-    "list_centers": Entry("float32", "lists markers"),
+    "sq_distances": Entry("float32", "landmarks neighbors", most=MOST_SQ_DISTANCE),
+    "local_residual": Entry("float32", "landmarks", least=LEAST_RESIDUAL, most=MOST_SQ_DISTANCE),
+    "list_centers": Entry("float32", "lists markers", **COORDINATE),
     "list_members": Entry("int64", "members", "landmarks"),
     "list_ends": Entry("int64", "lists"),
     "cell_landmark": Entry("int32", "cells", "landmarks", least=-1),
     "cell_neighbors": Entry("int32", "cells cell_neighbors", "landmarks"),
-    "cell_sq_distances": Entry("float32", "cells cell_neighbors"),
-    "outlier_score": Entry("float32", "cells"),
+    "cell_sq_distances": Entry("float32", "cells cell_neighbors", most=MOST_SQ_DISTANCE),
+    "outlier_score": Entry("float32", "cells", most=MOST_SQ_DISTANCE),
     # The partition
-    "cluster_centers": Entry("float64", "clusters markers"),
+    "cluster_centers": Entry("float64", "clusters markers", least=-sys.float_info.max),
     "micro_clusters": Entry("int64", "landmarks", "micro_clusters"),
     "merges": Entry("int64", "merges two", "micro_clusters"),
     "landmark_labels": Entry("int64", "landmarks", "clusters"),
-    "support": Entry("float32", "landmarks clusters"),
+    "support": Entry("float32", "landmarks clusters", most=1),
     "top_two": Entry("int64", "landmarks two", "clusters", least=-1),
     # The assignments
     "labels": Entry("int32", "cells", "clusters"),
     "states": Entry("int8", "cells", "states"),
-    "confidence": Entry("float32", "cells"),
+    "confidence": Entry("float32", "cells", most=1),
     "runner_up": Entry("int32", "cells", "clusters", least=-1),
 }
-POSITIVE = ("factors", "weights", "local_residual")
+MAY_BE_EMPTY = ("cells", "given", "names", "merges")
 MAY_HOLD_NAN = "cluster_centers"  # of a cluster that has only outliers
 
 
 def read_landmarks(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> TrustGraph:
     """The landmarks' graph, from arrays that have been checked."""
-    typical = check_number("typical_sq_distance", header["typical_sq_distance"], allow_low=False)
+    name = "typical_sq_distance"
+    typical = check_number(name, header[name], low=LEAST_SQ_DISTANCE, high=MOST_SQ_DISTANCE)
     kernel = TrustKernel(typical, check_settings(header["settings"]).trust_target)
     return TrustGraph(**{name: arrays[name] for name in TrustGraph.DEVICE_FIELDS}, kernel=kernel)
 
@@ -75,7 +86,7 @@ def check_arrays(
         shape = tuple(map(sizes.setdefault, axes, array.shape))
         if array.dtype != entry.dtype or array.ndim != len(axes) or array.shape != shape:
             raise ValueError(f"{name} has the wrong type or shape")
-    if any(size == 0 for axis, size in sizes.items() if axis not in ("given", "names", "merges")):
+    if any(size == 0 for axis, size in sizes.items() if axis not in MAY_BE_EMPTY):
         raise ValueError("it holds an empty array")
     sizes["micro_clusters"] = sizes.get("merges", 0) + 1
     if sizes["given"] != (sizes["cells"] if sizes["names"] else 0):
@@ -83,13 +94,49 @@ def check_arrays(
     if sizes["names"] > sizes["clusters"]:
         raise ValueError("it has more names than clusters")
     for name, entry in entries.items():
-        if arrays[name].size and name != MAY_HOLD_NAN:
-            low, high = arrays[name].min(), arrays[name].max()
-            is_sound = np.isfinite([low, high]).all() and (low > 0 or name not in POSITIVE)
-            if not is_sound or (
-                entry.below and not entry.least <= low <= high < sizes[entry.below]
-            ):
-                raise ValueError(f"{name} holds an impossible value")
+        if not _is_in_range(name, arrays[name], entry, sizes):
+            raise ValueError(f"{name} holds an impossible value")
+    for name, is_sound in _RULES.items():
+        if name in entries and not is_sound(arrays, sizes):
+            raise ValueError(f"{name} holds an impossible value")
+
+
+def _is_in_range(name: str, array: np.ndarray, entry: Entry, sizes: Mapping[str, int]) -> bool:
+    if name == MAY_HOLD_NAN:
+        array = array[~np.isnan(array).all(axis=1)]
+    most = sizes[entry.below] - 1 if entry.below else entry.most
+    return not array.size or entry.least <= array.min().item() <= array.max().item() <= most
+
+
+def _lists_are_long_enough(arrays: Mapping[str, np.ndarray], sizes: Mapping[str, int]) -> bool:
     ends = arrays["list_ends"]
-    if ends[-1] != sizes["members"] or np.diff(ends, prepend=0).min() <= sizes["cell_neighbors"]:
-        raise ValueError("list_ends holds an impossible value")
+    shortest = min(np.diff(ends, prepend=0).min(), sizes["landmarks"])
+    return bool(ends[-1] == sizes["members"] and shortest > sizes["cell_neighbors"])
+
+
+def _merges_form_a_tree(arrays: Mapping[str, np.ndarray], sizes: Mapping[str, int]) -> bool:
+    """Each group is absorbed once at most, and into one that is still there."""
+    absorbed, into = arrays["merges"].T
+    steps = np.arange(len(absorbed))
+    absorbed_at = np.full(sizes["micro_clusters"], len(steps))
+    absorbed_at[absorbed] = steps
+    return bool((absorbed_at[absorbed] == steps).all() and (absorbed_at[into] > steps).all())
+
+
+@np.errstate(over="ignore")
+def _units_are_finite(arrays: Mapping[str, np.ndarray], sizes: Mapping[str, int]) -> bool:
+    extremes = np.stack([arrays["points"].min(axis=0), arrays["points"].max(axis=0)])
+    values = Scaler(arrays["center"], arrays["factors"]).inverse_transform(extremes)
+    return bool(np.isfinite(values).all())
+
+
+# What must hold of an array, beyond the range of each value.
+_RULES: dict[str, Callable[[Mapping[str, np.ndarray], Mapping[str, int]], bool]] = {
+    "factors": _units_are_finite,
+    "landmark_rows": lambda arrays, sizes: not sizes["cells"] or arrays["landmark_rows"].min() >= 0,
+    "list_ends": _lists_are_long_enough,
+    "micro_clusters": lambda arrays, sizes: (
+        len(np.unique(arrays["micro_clusters"])) == sizes["micro_clusters"]
+    ),
+    "merges": _merges_form_a_tree,
+}

@@ -54,4 +54,4 @@ def from_format_1(
     arrays |= {"micro_clusters": hierarchy.micro_clusters, "merges": hierarchy.merges}
     clusters = cluster_names(names.to_numpy(), n_clusters, first_number)
     header |= {"first_number": first_number, "clusters": pack_labels(clusters, "clusters", arrays)}
-    return header, arrays
+    return header | {"space": None}, arrays
