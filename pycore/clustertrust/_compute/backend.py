@@ -33,6 +33,9 @@ class Backend(Protocol):
     def product(self, left: Array, right: Array) -> Array:
         """`left @ right`, in full precision whatever the user's TF32 setting."""
 
+    def affine(self, values: Array, weights: Array) -> Array:
+        """`values @ weights[:-1] + weights[-1]`, in which no row's result depends on the others."""
+
     def row_products(self, left: Array, right: Array) -> Array:
         """The dot product of each row with the same row of the other."""
 
@@ -98,6 +101,7 @@ def transfer[Record: DeviceRecord](record: Record, move: Callable[[Array], Array
     moved = {
         name: transfer(part, move) if hasattr(part, "DEVICE_FIELDS") else move(part)
         for name, part in parts.items()
+        if part is not None
     }
     return replace(record, **moved)
 

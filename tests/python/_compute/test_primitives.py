@@ -196,3 +196,13 @@ def compare_triton_with_numba():
 
 if __name__ == "__main__":
     compare_triton_with_numba()
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_inputs", "n_outputs"), [(1, 1, 1), (7, 5, 33), (64, 103, 96)]
+)
+def test_affine_matches_the_product_whatever_the_other_rows(backend, n_rows, n_inputs, n_outputs):
+    values, weights = points(n_rows, n_inputs), points(n_inputs + 1, n_outputs, seed=1)
+    outputs = call(backend, "affine", values, weights)
+    assert_allclose(outputs, values.astype(float) @ weights[:-1] + weights[-1], atol=1e-4)
+    assert_array_equal(call(backend, "affine", values[-1:], weights), outputs[-1:])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clustertrust._compute.cpu.affine import affine
 from clustertrust._compute.cpu.distance_sums import distance_sums
 from clustertrust._compute.cpu.move import move
 from clustertrust._compute.cpu.nearest import nearest, nearest_in_lists
@@ -17,6 +18,7 @@ class CpuBackend:
     name = "cpu"
     xp = np
 
+    affine = staticmethod(affine)
     cast = staticmethod(np.asarray)
     distance_sums = staticmethod(distance_sums)
     group_sums = staticmethod(group_sums)

@@ -48,6 +48,9 @@ class TorchBackend:
     def product(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
         return (left.double() @ right.double()).to(left.dtype)
 
+    def affine(self, values: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+        return self.product(values, weights[:-1]) + weights[-1]
+
     def row_products(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
         return (left * right).sum(dim=1)
 
