@@ -1,7 +1,8 @@
 """What all public calls share. A new call joins by a line in `CALLS`.
 
 Each method's own file tests one change at a time. Here the changes are drawn at random and
-combined, and every call must also refuse bad input in the same words.
+combined, and every call must also refuse bad input in the same words. The cells are few, so that
+results are exact: test_properties_sampled.py has the paths that only more cells reach.
 """
 
 import copy
