@@ -7,7 +7,7 @@
 #' @param labels The clustering of `X`, with at most 1,000 clusters. Cells labelled -1 or `NA` are
 #'   left out. See [inputs].
 #' @param truth Known classes, such as manual gates, for any of the cells.
-#' @param samples Each cell's sample. By default, the column `sample` from [read_fcs()], or a
+#' @param samples Each cell's sample. By default, a table's column `sample` or `sample_id`, or a
 #'   container's `sample_id`, as in CATALYST.
 #' @param runs Runs of the method that made `labels`, for [cake()].
 #' @param clusterer In place of `runs`, that method itself, as for [ensemble()]. It runs `n_runs`
@@ -57,7 +57,7 @@ audit <- function(X, labels, truth = NULL, samples = NULL, ..., runs = NULL, clu
 
 known_samples <- function(cells) {
   if (is.null(cells$container)) {
-    return(cells$ids$events$sample)
+    return(cells$samples)
   }
   cell_metadata(cells$container)[["sample_id"]]
 }

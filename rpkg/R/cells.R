@@ -1,14 +1,15 @@
-MAX_VALUES_TO_DENSIFY <- 125e6
+MAX_VALUES_TO_DENSIFY <- 125e6 # the core's limit, for a matrix that R must load first
 EVENT_COLUMNS <- c("sample", "event")
+SAMPLE_COLUMNS <- c("sample", "sample_id")
 
 #' Cells and labels
 #'
 #' What the functions of this package take as `X` and as labels.
 #'
 #' @section Cells:
-#' A data frame, tibble, matrix or sparse matrix has a row per cell. The columns `sample` and
-#' `event` of a data frame, as from [read_fcs()], identify the cells and are not markers. A
-#' SummarizedExperiment, SingleCellExperiment or Seurat object is transposed for you. These
+#' A data frame, tibble, matrix or sparse matrix has a row per cell. Columns called `sample`,
+#' `sample_id` or `event`, in any case, identify the cells, and are markers only if `markers` names
+#' them. A SummarizedExperiment, SingleCellExperiment or Seurat object is transposed for you. These
 #' arguments choose the data:
 #'
 #' * `markers`: the names of the columns, or of a container's features. By default all, or the
@@ -57,11 +58,14 @@ read_cells <- function(X, ..., like = NULL, columns = NULL, keep_sparse = FALSE)
   data <- if (is_container(X)) container_data(X, choice) else table_data(X, choice)
   check_same_axes(data$source, like$source)
   by_marker <- if (data$is_transposed) 1 else 2
-  values <- select_markers(data$values, by_marker, data$markers, fitted = !is.null(like))
+  # A model's markers are taken by position from a matrix that has no names.
+  found <- marker_names(data$values, by_marker)
+  wanted <- if (is.null(like) || !is.null(found)) data$markers
+  values <- select_markers(data$values, by_marker, wanted)
   if (is.numeric(columns)) {
     values <- take_markers(values, by_marker, columns)
   }
-  if (!dim(values)[by_marker]) {
+  if (!dim(values)[by_marker] && is.null(wanted)) {
     fail("X has no markers.")
   }
   markers <- marker_names(values, by_marker)
@@ -71,10 +75,11 @@ read_cells <- function(X, ..., like = NULL, columns = NULL, keep_sparse = FALSE)
       "cells",
       values = value_parts(values), is_transposed = data$is_transposed,
       markers = if (is_named) verbatim(as.list(markers)),
+      wanted = wanted_parts(wanted, found, is_fitted = !is.null(like$markers)),
       origin = origin_parts(X, data$events), keep_sparse = keep_sparse
     ),
     n = dim(values)[3 - by_marker], n_markers = dim(values)[by_marker], markers = markers,
-    source = data$source,
+    source = data$source, samples = data$samples,
     ids = list(names = usable_names(data$names), events = data$events),
     container = if (is_container(X)) X
   )
@@ -113,9 +118,8 @@ table_data <- function(X, choice) {
   if (is.data.frame(X) || inherits(X, "DataFrame")) {
     X <- as.data.frame(X, optional = TRUE)
     data$names <- frame_ids(X)$names
-    is_event <- names(X) %in% EVENT_COLUMNS & all(EVENT_COLUMNS %in% names(X))
-    data$events <- if (any(is_event)) list2DF(as.list(X)[EVENT_COLUMNS])
-    return(c(data, list(values = list2DF(as.list(X)[!is_event], nrow(X)))))
+    data$events <- if (all(EVENT_COLUMNS %in% names(X))) list2DF(as.list(X)[EVENT_COLUMNS])
+    return(c(data, split_off_ids(list2DF(as.list(X), nrow(X)), choice$markers)))
   }
   if (is.numeric(X) && length(dim(X)) < 2) {
     # A row that X[1, ] has dropped to a vector is named by marker.
@@ -128,23 +132,34 @@ table_data <- function(X, choice) {
       describe(X), ".", if (is.character(X)) " Read FCS files with read_fcs() first."
     )
   }
-  c(data, list(values = X, names = rownames(X)))
+  c(data, split_off_ids(X, choice$markers), list(names = rownames(X)))
 }
 
-select_markers <- function(values, by_marker, markers, fitted) {
+# The samples, if a column gives them, and the table without the columns that identify its cells.
+split_off_ids <- function(X, markers) {
+  called <- tolower(replace(colnames(X), colnames(X) %in% markers, ""))
+  is_id <- called %in% c(SAMPLE_COLUMNS, EVENT_COLUMNS)
+  position <- stats::na.omit(match(SAMPLE_COLUMNS, called))
+  list(
+    samples = if (length(position)) unname(X[, position[1]]),
+    values = if (any(is_id)) take_markers(X, 2, which(!is_id)) else X
+  )
+}
+
+# Only these are copied or made dense. The core refuses any that are absent or repeated.
+select_markers <- function(values, by_marker, markers) {
   found <- marker_names(values, by_marker)
-  if (is.null(markers) || identical(markers, found) || (fitted && is.null(found))) {
+  if (is.null(markers) || identical(markers, found)) {
     return(values)
   }
-  if (length(absent <- setdiff(markers, found))) {
-    which <- if (fitted) "markers that the model was fitted on" else "the markers"
-    fail("X lacks ", which, ": ", name_list(absent), ".")
+  take_markers(values, by_marker, order(match(found, markers), na.last = NA))
+}
+
+wanted_parts <- function(wanted, found, is_fitted) {
+  if (!is.null(wanted)) {
+    found <- found[found %in% wanted]
+    verbatim(list(names = as.list(wanted), found = as.list(found), is_fitted = is_fitted))
   }
-  repeated <- intersect(markers, c(found[duplicated(found)], markers[duplicated(markers)]))
-  if (length(repeated)) {
-    fail("Repeated markers cannot be matched by name: ", name_list(repeated), ".")
-  }
-  take_markers(values, by_marker, match(markers, found))
 }
 
 marker_names <- function(values, by_marker) {
@@ -155,6 +170,9 @@ take_markers <- function(values, by_marker, chosen) {
   if (!all(chosen %in% seq_len(dim(values)[by_marker]))) {
     fail("X has columns 1 to ", dim(values)[by_marker], ", and not ", toString(chosen), ".")
   }
+  if (is.data.frame(values)) {
+    return(list2DF(as.list(values)[chosen], nrow(values))) # `[` would rename repeated columns
+  }
   if (by_marker == 1) values[chosen, , drop = FALSE] else values[, chosen, drop = FALSE]
 }
 
@@ -162,19 +180,17 @@ value_parts <- function(values) {
   if (is.data.frame(values)) {
     return(verbatim(numeric_frame(values)))
   }
-  if (inherits(values, "sparseMatrix")) {
-    values <- methods::as(as_column_sparse(values), "dMatrix")
-    return(parts(
-      "sparse",
-      values = verbatim(as_array(values@x)), rows = verbatim(as_array(values@i)),
-      starts = verbatim(as_array(values@p)), shape = dim(values)
-    ))
-  }
-  verbatim(numeric_matrix(values))
+  if (inherits(values, "sparseMatrix")) sparse_parts(values) else verbatim(numeric_matrix(values))
 }
 
-as_column_sparse <- function(x) {
-  methods::as(methods::as(Matrix::Matrix(x, sparse = TRUE), "generalMatrix"), "CsparseMatrix")
+sparse_parts <- function(x) {
+  x <- Matrix::Matrix(x, sparse = TRUE)
+  x <- Reduce(methods::as, c("generalMatrix", "CsparseMatrix", "dMatrix"), x)
+  parts(
+    "sparse",
+    values = verbatim(as_array(x@x)), rows = verbatim(as_array(x@i)),
+    starts = verbatim(as_array(x@p)), shape = dim(x)
+  )
 }
 
 numeric_frame <- function(frame) {

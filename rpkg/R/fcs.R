@@ -143,10 +143,7 @@ by_name <- function(option) {
 
 path_list <- function(paths) {
   paths <- unlist(paths, use.names = FALSE)
-  if (!is.character(paths) || !length(paths) || anyNA(paths)) {
-    fail("paths must name one or more FCS files or folders, not ", describe(paths), ".")
-  }
-  as.list(path.expand(paths))
+  as.list(if (is.character(paths)) path.expand(paths) else paths)
 }
 
 one_path <- function(path, name) {

@@ -165,36 +165,21 @@ target_parts <- function(y, cells) {
   y <- in_order_of(as.list(y), "y", cells)
   # unlist() would turn a factor beside text into its codes.
   labels <- unlist(rapply(y, as.character, "factor", how = "replace"), FALSE, FALSE)
-  set_parts("label_sets", labels %||% integer(), cumsum(lengths(y, use.names = FALSE)))
+  ends <- cumsum(lengths(y, use.names = FALSE))
+  parts("label_sets", labels = label_parts(labels %||% integer(), "y"), ends = number_parts(ends))
 }
 
 indicator_parts <- function(y, cells) {
-  y <- as_column_sparse(if (inherits(y, "Matrix")) y else numeric_indicator(y))
+  if (!inherits(y, "Matrix")) {
+    y <- as.matrix(y)
+    if (!is.numeric(y) && !is.logical(y)) {
+      fail("y has a column per label, so it must be numeric or logical, not ", typeof(y), ".")
+    }
+  }
   rows <- in_order_of(stats::setNames(seq_len(nrow(y)), rownames(y)), "y", cells)
-  by_cell <- Matrix::drop0(Matrix::t(methods::as(y, "dMatrix")))
   if (is.unsorted(rows)) {
-    by_cell <- by_cell[, rows, drop = FALSE]
+    y <- y[rows, , drop = FALSE]
   }
-  if (!isTRUE(all(by_cell@x == 1))) {
-    fail("y has a column per label, so it must hold only 0 and 1, or FALSE and TRUE.")
-  }
-  classes <- colnames(y) %||% as.character(seq_len(ncol(y)))
-  if (is.null(usable_names(classes))) {
-    fail("y has a column per label, so its column names must all differ.")
-  }
-  labels <- structure(by_cell@i + 1L, levels = classes, class = "factor")
-  set_parts("indicator", labels, by_cell@p[-1])
-}
-
-numeric_indicator <- function(y) {
-  y <- as.matrix(y)
-  if (!is.numeric(y) && !is.logical(y)) {
-    fail("y has a column per label, so it must hold only 0 and 1, or FALSE and TRUE.")
-  }
-  y
-}
-
-# All the labels, cell after cell, and where each cell's end.
-set_parts <- function(kind, labels, ends) {
-  parts(kind, labels = label_parts(labels, "y"), ends = number_parts(ends))
+  names <- as.list(paste(colnames(y) %||% seq_len(ncol(y))))
+  parts("indicator", matrix = sparse_parts(y), names = names)
 }

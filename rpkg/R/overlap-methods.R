@@ -127,10 +127,7 @@ overlap_score <- function(object, ...) {
 #' @rdname score_fixed
 #' @export
 overlap_score.OverlapIndex <- function(object, X = NULL, y = NULL, ...) {
-  if (is.null(X) != is.null(y)) {
-    fail("overlap_score takes both X and y, to refit, or neither.")
-  }
-  (if (is.null(X)) check_fitted(object) else fit(object, X, y, ...))$index
+  (if (is.null(X) && is.null(y)) check_fitted(object) else fit(object, X, y, ...))$index
 }
 
 #' Each cell's closest prototype

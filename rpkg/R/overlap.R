@@ -111,9 +111,6 @@ add_sample <- function(object, ...) {
 #' @rdname partial_fit
 #' @export
 add_sample.OverlapIndex <- function(object, x, y, ...) {
-  if (!is.atomic(y) || length(y) != 1) {
-    fail("add_sample takes one label, not ", describe(y), ".")
-  }
   learn("add_sample", object, if (is.numeric(x) && is.null(dim(x))) t(x) else x, unname(y), ...)
 }
 

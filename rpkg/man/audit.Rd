@@ -30,7 +30,7 @@ left out. See \link{inputs}.}
 
 \item{truth}{Known classes, such as manual gates, for any of the cells.}
 
-\item{samples}{Each cell's sample. By default, the column \code{sample} from \code{\link[=read_fcs]{read_fcs()}}, or a
+\item{samples}{Each cell's sample. By default, a table's column \code{sample} or \code{sample_id}, or a
 container's \code{sample_id}, as in CATALYST.}
 
 \item{...}{\code{markers}, \code{assay}, \code{layer} or \code{dimred}, to choose the data in \code{X}. See \link{inputs}.}

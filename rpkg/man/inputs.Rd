@@ -21,9 +21,9 @@ What the functions of this package take as \code{X} and as labels.
 }
 \section{Cells}{
 
-A data frame, tibble, matrix or sparse matrix has a row per cell. The columns \code{sample} and
-\code{event} of a data frame, as from \code{\link[=read_fcs]{read_fcs()}}, identify the cells and are not markers. A
-SummarizedExperiment, SingleCellExperiment or Seurat object is transposed for you. These
+A data frame, tibble, matrix or sparse matrix has a row per cell. Columns called \code{sample},
+\code{sample_id} or \code{event}, in any case, identify the cells, and are markers only if \code{markers} names
+them. A SummarizedExperiment, SingleCellExperiment or Seurat object is transposed for you. These
 arguments choose the data:
 \itemize{
 \item \code{markers}: the names of the columns, or of a container's features. By default all, or the

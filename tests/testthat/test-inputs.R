@@ -114,3 +114,51 @@ test_that("a table of one column of labels, or of label sets, is matched by its 
   table <- S4Vectors::DataFrame(groups, row.names = rownames(blobs))[180:1, , drop = FALSE]
   expect_identical(sil_samples(blobs, table), sil_samples(blobs, groups))
 })
+
+test_that("a column that identifies the cells is no marker, alone or in a matrix", {
+  wanted <- fit_blobs()$confidence
+  donors <- rep(1:3, 60)
+  tables <- list(
+    data.frame(sample = donors, blobs), data.frame(blobs, Sample = factor(donors)),
+    cbind(blobs, sample = donors, event = 1:180), cbind(sample_id = donors, blobs)
+  )
+  for (X in tables) {
+    expect_identical(fit_blobs(X)$confidence, wanted)
+    expect_identical(levels(audit(X, groups)$samples$sample), c("1", "2", "3"))
+  }
+  expect_identical(fit_blobs(data.frame(event = 1:180, blobs))$confidence, wanted)
+  named <- fit_blobs(tables[[1]], markers = c("CD3", "sample"))
+  expect_identical(named$markers, c("CD3", "sample"))
+  expect_identical(predict(named, tables[[3]])$cluster, unname(named$labels))
+})
+
+test_that("absent and repeated markers are refused, in any kind of table", {
+  model <- OverlapIndex(Matrix::Matrix(blobs, sparse = TRUE), groups)
+  twice <- blobs[, c(1, 1, 2, 3, 4)]
+  for (convert in list(identity, as.data.frame, function(x) Matrix::Matrix(x, sparse = TRUE))) {
+    expect_refusal(predict(model, convert(twice[, 1:4])), "fitted on: 'CD45'")
+    expect_refusal(predict(model, convert(twice)), "cannot be matched by name: 'CD3'")
+    expect_refusal(TOC(convert(twice), markers = c("CD3", "CD19")), "by name: 'CD3'")
+    expect_refusal(TOC(convert(blobs), markers = "CD8"), "X lacks the markers: 'CD8'")
+    others <- c("CD56", "CD19")
+    expect_identical(fit_blobs(convert(twice), markers = others)$markers, others)
+  }
+  expect_refusal(TOC(unname(blobs), markers = "CD3"), "X lacks the markers: 'CD3'")
+})
+
+test_that("-1 is unassigned as a number, as text and as a level", {
+  noisy <- replace(codes, 1:5, -1)
+  for (labels in list(noisy, as.character(noisy), factor(noisy))) {
+    expect_identical(ClusterScore(groups, labels)$n_unassigned, 5L)
+  }
+})
+
+test_that("the core's checks of paths and labels reach R", {
+  for (paths in list(NULL, NA_character_, character(), 3, "")) {
+    expect_refusal(read_fcs(paths), "paths must be")
+  }
+  online <- OverlapIndex(model_type = "Fuzzy")
+  expect_refusal(add_sample(online, c(0, 1), c("a", "b")), "takes one label")
+  twice <- cbind(a = codes == 1, a = codes != 1)
+  expect_refusal(OverlapIndex(blobs, twice), "names must all differ")
+})

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from clustertrust._compute.shared_context import restore_warning_filters
-from clustertrust._utils.messages import Message, Option, Position, Term, name_list, warn
+from clustertrust._utils.messages import Message, Option, Part, Position, Term, name_list, warn
 
 MAX_CELLS = 1_000_000_000
 MAX_MARKERS = 1_000_000
@@ -57,7 +57,7 @@ def check_matrix(
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, pd.DataFrame) and markers is not None:
-        X = _select_markers(X, markers)
+        X = X.iloc[:, match_markers(X.columns, markers)]
     _check_size(X, keep_sparse)
     if isinstance(X, pd.DataFrame):
         index, markers = X.index, X.columns
@@ -138,17 +138,18 @@ def warn_if_one_column_dominates(cells: Cells, remedy: str = "Drop or rescale it
         )
 
 
-def _select_markers(frame: pd.DataFrame, markers: pd.Index) -> pd.DataFrame:
-    if frame.columns.equals(markers):
-        return frame
-    missing = markers[~markers.isin(frame.columns)]
-    if len(missing):
-        raise ValueError(f"X lacks markers that the model was fitted on: {name_list(missing)}.")
-    selected = frame[markers]
-    if selected.columns.has_duplicates:
-        repeated = selected.columns[selected.columns.duplicated()].unique()
+def match_markers(found: pd.Index, wanted: pd.Index, is_fitted: bool = True) -> np.ndarray | slice:
+    """The positions of the `wanted` markers among those `found` in X."""
+    if found.equals(wanted):
+        return slice(None)
+    if len(missing := wanted[~wanted.isin(found)]):
+        described = "markers that the model was fitted on" if is_fitted else "the markers"
+        raise ValueError(f"X lacks {described}: {name_list(missing)}.")
+    positions = found.get_indexer_for(wanted)
+    if (chosen := found[positions]).has_duplicates:
+        repeated = chosen[chosen.duplicated()].unique()
         raise ValueError(f"Repeated markers cannot be matched by name: {name_list(repeated)}.")
-    return selected
+    return positions
 
 
 def _check_size(X: Any, keep_sparse: bool) -> None:
@@ -213,7 +214,9 @@ def _check_finite(cells: Cells) -> None:
             if np.isnan(values[row, column])
             else "an infinity"
         )
-        row_name = Position(row) if cells.index is None else name_list([cells.index[row]])
+        row_name: Part = Position(row)
+        if cells.index is not None and not cells.index.equals(pd.RangeIndex(len(cells))):
+            row_name = name_list([cells.index[row]])
         raise ValueError(
             Message(
                 Option("X"),

@@ -189,7 +189,9 @@ def overlap_learn(method: str, model: Result, X: Any, y: Any) -> Result:
     """The model, after a method that changes it."""
     index = _overlap_index(**model)
     X = in_order(X, "C")  # picking out each label's rows repays the copy
-    getattr(index, method)(X, y[0] if method == "add_sample" else y)
+    if method == "add_sample":  # R has no scalars
+        y = y[0] if len(y) == 1 else list(y)
+    getattr(index, method)(X, y)
     return _overlap(index)
 
 

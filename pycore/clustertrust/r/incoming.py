@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from clustertrust._utils.matrix import check_matrix
+from clustertrust._utils.matrix import check_matrix, match_markers
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.r import outgoing
@@ -45,8 +45,15 @@ def event_index(events: pd.DataFrame) -> pd.MultiIndex:
 
 @np.errstate(invalid="ignore")  # an NA is left for the check of a matrix to name
 def _cells(
-    values: Any, is_transposed: bool, markers: list[str] | None, origin: Any, keep_sparse: bool
+    values: Any,
+    is_transposed: bool,
+    markers: list[str] | None,
+    wanted: dict[str, Any] | None,
+    origin: Any,
+    keep_sparse: bool,
 ) -> Any:
+    if wanted is not None:  # R has put those that it found in order, before any copy was made
+        match_markers(pd.Index(wanted["found"]), pd.Index(wanted["names"]), wanted["is_fitted"])
     recipe = None
     if isinstance(values, pd.DataFrame):
         recipe = origin and _recipe(values.set_axis(markers or values.columns, axis=1), **origin)
@@ -108,14 +115,15 @@ def _label_sets(labels: Any, ends: np.ndarray) -> list[tuple[Any, ...]]:
     return [tuple(flat[start:end]) for start, end in pairwise([0, *ends.tolist()])]
 
 
-def _indicator(labels: pd.Categorical, ends: np.ndarray) -> Any:
-    """A sparse table with a named column per label. One column would pass for plain labels."""
-    names = labels.categories
-    if len(names) == 1:
-        return _label_sets(labels, ends)
-    entries = np.ones(len(labels), dtype=bool), labels.codes, np.append(0, ends)
-    matrix = sparse.csr_array(entries, shape=(len(ends), len(names)))
-    return pd.DataFrame.sparse.from_spmatrix(matrix, columns=names)
+def _indicator(matrix: Any, names: list[str]) -> pd.DataFrame:
+    """A sparse table with a named column per label."""
+    # pandas takes the zeros of a table of floats for NaN. The core refuses the -1.
+    matrix.data = np.where(np.isin(matrix.data, (0, 1)), matrix.data, -1).astype(np.int8)
+    columns = [*map(label, names)]
+    if len(columns) == 1:  # which would pass for plain labels
+        matrix.resize(matrix.shape[0], 2)
+        columns.append(f"not {names[0]}")
+    return pd.DataFrame.sparse.from_spmatrix(matrix, columns=pd.Index(columns, dtype=object))
 
 
 def _table(columns: list[Any], names: list[str]) -> pd.DataFrame:
