@@ -1,6 +1,6 @@
 """TOC's accuracy on the labelled sets, beside its peers.
 
-    pixi run -e bench python benchmarks/toc_accuracy.py [--only PART ...]
+    python benchmarks/toc_accuracy.py [--only PART ...]
 
 All cells are clustered, and the labelled ones are scored.
 """

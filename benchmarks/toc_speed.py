@@ -1,6 +1,6 @@
 """TOC's time and memory on the CPU, beside FlowSOM and toc-cluster.
 
-pixi run -e bench python benchmarks/toc_speed.py [--only PART ...]
+python benchmarks/toc_speed.py [--only PART ...]
 """
 
 import os
