@@ -4,8 +4,10 @@ import csv
 import io
 import os
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ type Sheet = pd.DataFrame | str | os.PathLike[str]
 type Rows = list[list[str]]
 
 _MISSING = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL"}
-_INVISIBLE = re.compile("[\u200b-\u200d\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u200b-\u200d\u2060\ufeff]")
 
 
 def read_sheet(
@@ -65,24 +67,12 @@ def read_table(sheet: Sheet, option: str, header_score: Callable[[list[str]], in
     The header is the first row with the highest score, under any delimiter or in any worksheet.
     """
     try:
-        readings = [_tidy(rows) for rows in _readings(sheet)]
+        return _find_table([_texts(rows) for rows in _readings(sheet)], header_score)
     except UnicodeError:
-        raise sheet_error(
-            sheet, option, "it is not UTF-8 text. Save it as CSV UTF-8 or .xlsx"
-        ) from None
+        reason = "it is not UTF-8 text. Save it as CSV UTF-8 or .xlsx"
     except (ValueError, csv.Error) as error:
-        raise sheet_error(sheet, option, str(error).rstrip(".")) from None
-    headers = [
-        (header_score(row), -start, rows) for rows in readings for start, row in enumerate(rows)
-    ]
-    if not headers:
-        raise sheet_error(sheet, option, "it is empty")
-    _, start, rows = max(headers, key=lambda found: (*found[:2], len(found[2][0])))
-    header, *body = _tidy(rows[-start:])
-    body = [row for row in body if row != header]  # as where two sheets were pasted together
-    if not body:
-        raise sheet_error(sheet, option, f"it has no rows below {name_list(filter(None, header))}")
-    return [header, *body]
+        reason = str(error)
+    raise sheet_error(sheet, option, reason)
 
 
 def sheet_error(sheet: Sheet, option: str, reason: str) -> ValueError:
@@ -136,17 +126,39 @@ def _worksheets(path: Path) -> list[list[Sequence[Any]]]:
     return [list(page.values) for page in book.worksheets if page.sheet_state == "visible"]
 
 
-def _tidy(rows: Sequence[Sequence[Any]]) -> Rows:
-    texts = [cells for row in rows if any(cells := list(map(_text, row)))]
-    width = max(map(len, texts), default=0)
-    columns = zip(*(row + [""] * (width - len(row)) for row in texts), strict=True)
+def _find_table(readings: list[Rows], header_score: Callable[[list[str]], int]) -> Rows:
+    if not any(readings):
+        raise ValueError("it is empty")
+    rows, start = max(
+        ((rows, start) for rows in readings for start in range(len(rows))),
+        key=lambda at: (header_score(at[0][at[1]]), -at[1], len(at[0][at[1]])),
+    )
+    header = rows[start]
+    body = [row for row in rows[start + 1 :] if row != header]  # two sheets may be pasted together
+    if not body:
+        raise ValueError(f"it has no rows below {name_list(filter(None, header))}")
+    overlong = [row for row in body if any(row[len(header) :])]
+    if len(overlong) == len(body) > 1:  # R's write.table gives the row names no heading
+        header = ["", *header]
+    for row in overlong:
+        if any(row[len(header) :]):
+            raise ValueError(
+                f"the row {name_list(row)} has more cells than the header. Put quotes around text "
+                "that holds the separator"
+            )
+    columns = zip_longest(header, *body, fillvalue="")
     return [list(row) for row in zip(*filter(any, columns), strict=True)]
+
+
+def _texts(rows: Sequence[Sequence[Any]]) -> Rows:
+    return [cells for row in rows if any(cells := list(map(_text, row)))]
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    text = "" if cell is None else " ".join(_INVISIBLE.sub("", str(cell)).split())
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell))
+    text = " ".join(_INVISIBLE.sub("", text).split())
     # A leading apostrophe is how a spreadsheet, and `write_csv`, keep a cell as text.
     return "" if text in _MISSING else text.removeprefix("'")
 

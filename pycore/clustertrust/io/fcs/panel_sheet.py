@@ -63,7 +63,7 @@ def read_panel_sheet(sheet: Sheet) -> PanelSheet:
                 f"'state' or 'none', or one of {name_list(ROLES)}",
             )
         synonyms = re.split(r"\s*[,;|]\s*", line.get("synonyms", ""))
-        for name in filter(None, [line.get("channel") or marker, *synonyms]):
+        for name in filter(words, [line.get("channel") or marker, *synonyms]):
             row = Row(name, marker, _CLASSES[words(given_class)])
             earlier = rows.setdefault(marker_key(name), row)
             if replace(earlier, channel=name) != row:

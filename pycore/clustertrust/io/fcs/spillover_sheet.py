@@ -1,6 +1,7 @@
 """A spillover matrix that the user gives, as flowCore, FlowJo, CATALYST or FlowKit saves it."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -21,25 +22,18 @@ def read_spillover_sheet(sheet: Sheet) -> Spillover:
 
 def _spillover(header: list[str], rows: list[list[str]]) -> Spillover:
     rows = [row for row in rows if 2 * sum(map(bool, row)) > len(row)]  # a note is no dye
-    has_row_names = not header[0] or all(_is_name(row[0]) for row in rows)
-    if has_row_names and not header[-1]:  # R's write.table leaves out the corner
-        header = ["", *header[:-1]]
-    names = list(map(_detector, header[has_row_names:]))
+    columns = [[row[at] for row in rows] for at in range(len(header))]
+    # The others hold the rows' names or numbers, or remarks.
+    numeric = [at for at, cells in enumerate(columns) if header[at] and any(map(_is_number, cells))]
+    names = [_detector(header[at]) for at in numeric]
     keys = list(map(marker_key, names))
     if len(names) < 2 or not all(map(_is_name, names)) or len(set(keys)) < len(keys):
-        raise ValueError(f"its columns must each name another channel, not {name_list(names)}")
-    is_named = has_row_names and any(_is_name(row[0]) for row in rows)
-    if not is_named and len(rows) != len(names):
-        raise ValueError(f"it has {len(rows)} unnamed rows for {len(names)} channels")
-    dyes = [_detector(row[0]) for row in rows] if is_named else names
+        raise ValueError(f"its columns must each name another channel, not {name_list(header)}")
+    dyes = _dyes(columns, names)
     dye_keys = list(map(marker_key, dyes))
-    if odd := [
-        d for d, k in zip(dyes, dye_keys, strict=True) if k not in keys or dye_keys.count(k) > 1
-    ]:
-        raise ValueError(f"its rows {name_list(odd)} do not each match one of its columns")
-    values = np.array([list(map(_number, row[has_row_names:])) for row in rows])
+    values = np.array([[_number(row[at]) for at in numeric] for row in rows])
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
-        found = rows[row][column + has_row_names]
+        found = rows[row][numeric[column]]
         raise ValueError(f"row {dyes[row]!r} has {found!r} under {names[column]!r}, not a number")
     places = list(map(keys.index, dye_keys))
     diagonal = values[np.arange(len(dyes)), places]
@@ -54,12 +48,32 @@ def _spillover(header: list[str], rows: list[list[str]]) -> Spillover:
     return Spillover(channels=names, values=matrix.ravel().tolist())
 
 
+def _dyes(columns: list[list[str]], names: list[str]) -> list[str]:
+    """The channel of each row. Rows without names come in the order of the columns."""
+    keys = set(map(marker_key, names))
+    texts = [cells for cells in columns if any(cells) and not any(map(_is_number, cells))]
+    if not texts and len(columns[0]) != len(names):
+        raise ValueError(f"it has {len(columns[0])} unnamed rows for {len(names)} channels")
+    dyes = max(
+        [list(map(_detector, cells)) for cells in texts] or [names],
+        key=lambda cells: len(keys.intersection(map(marker_key, cells))),
+    )
+    counts = Counter(map(marker_key, dyes))
+    if odd := [dye for dye in dyes if marker_key(dye) not in keys or counts[marker_key(dye)] > 1]:
+        raise ValueError(f"its rows {name_list(odd)} do not each match one of its columns")
+    return dyes
+
+
 def _count_names(row: list[str]) -> int:
     return sum(map(_is_name, row)) if all(_is_name(cell) or not cell for cell in row) else 0
 
 
 def _is_name(text: str) -> bool:
-    return any(map(str.isalpha, text)) and math.isnan(_number(text))
+    return any(map(str.isalpha, text)) and not _is_number(text)
+
+
+def _is_number(text: str) -> bool:
+    return not math.isnan(_number(text))
 
 
 def _detector(heading: str) -> str:
