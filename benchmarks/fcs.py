@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import clustertrust as ct
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.workflows import fcs
 from measuring import report, seconds
 
@@ -50,11 +51,12 @@ def write_file(path, values, *, spillover=False):
     return path
 
 
-def annotate(index):
+def annotate(cells):
     """A table like a model's, with made-up labels."""
-    turn = np.arange(len(index))
+    turn = np.arange(len(cells))
     states = pd.Categorical.from_codes(turn % 3, ["MERGE", "ORBIT", "ESCAPE"])
-    return pd.DataFrame({"cluster": turn % 20, "state": states, "confidence": 0.5}, index)
+    table = pd.DataFrame({"cluster": turn % 20, "state": states, "confidence": 0.5}, cells.index)
+    return Sources.of_table(cells).mark(table)
 
 
 def load_with_numpy(file, dtype):
@@ -83,7 +85,7 @@ def read_with_flowio(file, compensation):
 def compare(name, path, dtype="<f4", *, with_flowio=False):
     (reading,) = fcs.plan_reading(fcs.check_files(path)).readings
     file, out = reading.file, path.with_name("out")
-    table = annotate(read_quietly(path).index)
+    table = annotate(read_quietly(path))
     ours = seconds(lambda: read_quietly(path), 3)
     floor = seconds(lambda: read_with_numpy(file, dtype, reading.compensation), 2)
     value = f"{ours:.3f} s; NumPy {floor:.3f} s"

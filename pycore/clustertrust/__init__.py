@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from clustertrust import datasets, plot, tl
     from clustertrust.io.fcs.reading import read_fcs
     from clustertrust.io.fcs.writing import write_fcs
+    from clustertrust.io.flowjo.reading import read_gates
     from clustertrust.metrics.cake import (
         align_labels,
         cake,
@@ -50,6 +51,7 @@ _MODULES = {
     "pairwise_stability": "metrics.cake",
     "plot": "plot",
     "read_fcs": "io.fcs.reading",
+    "read_gates": "io.flowjo.reading",
     "run_cohort": "workflows.cohort",
     "sil_samples": "metrics.cake",
     "sil_samples_stats": "metrics.cake",

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments.command(arguments)
     except Stopped as stop:
         return _report_stop(stop.args[0])
-    except (ValueError, OSError, RuntimeError, MemoryError) as error:
+    except (ValueError, OSError, RuntimeError, MemoryError, ImportError) as error:
         report("error", error)
         return 1
     return 0
@@ -51,6 +51,7 @@ def _run(arguments: argparse.Namespace) -> None:
     model = ct.TOC(**settings) if arguments.model is None else ct.load(arguments.model)
     model.set_params(device=arguments.device)
     options = _given(arguments, "sample_size", "markers", "transform", "compensate", "copies")
+    options |= _given(arguments, "gates", "populations", "dataset", "offsets")
     with _on_cluster(arguments.scheduler):
         cohort = ct.run_cohort(
             arguments.paths, arguments.output, model=model, cofactor=arguments.cofactor, **options
@@ -162,6 +163,15 @@ def _add_common_options(parser: argparse.ArgumentParser, about: str, *, needs_ou
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=_text, metavar="FILE", help="apply a saved model.ct, and fit none")
+    add("--gates", type=_text, metavar="FILE", help="learn the gates of a FlowJo workspace")
+    add(
+        "--populations",
+        type=_text,
+        nargs="+",
+        action="extend",
+        metavar="GATE",
+        help="the gates to learn (default: those with no gate below them)",
+    )
     add("--no-copies", dest="copies", action="store_false", help="write no labelled FCS files")
 
     add = parser.add_argument_group("reading the files").add_argument
@@ -190,6 +200,8 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="ignore the files' spillover matrices",
     )
+    add("--dataset", type=int, metavar="N", help="of files that hold several (default: 1)")
+    add("--offsets", choices=("header", "text"), help="which to believe where a file's disagree")
 
     add = parser.add_argument_group("fitting").add_argument
     add("--sample-size", type=int, metavar="N", help="cells to fit and audit (default: 500000)")

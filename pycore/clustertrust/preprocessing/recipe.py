@@ -55,6 +55,7 @@ class Recipe(TypedDict):
     spillover: Spillover  # in place of each file's own
     compensated: str  # which files' values are, once read: ALL, NONE, or ANY for no check
     raw: bool
+    dataset: int  # which of each file's data sets, from 1; 0 if none was chosen
 
 
 def no_panel() -> PanelSheet:
@@ -107,6 +108,7 @@ def check_recipe(recipe: Any) -> Recipe:
         spillover=_check_spillover(recipe["spillover"]),
         compensated=check_choice("recipe['compensated']", recipe["compensated"], (ALL, NONE, ANY)),
         raw=check_flag("recipe['raw']", recipe["raw"]),
+        dataset=check_count("recipe['dataset']", recipe["dataset"], low=0),
     )
 
 
@@ -120,6 +122,7 @@ def _from_format_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
         "panel": no_panel(),
         "spillover": no_spillover(),
         "compensated": ANY,
+        "dataset": 0,
     }
 
 

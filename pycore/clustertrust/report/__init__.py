@@ -9,8 +9,8 @@ from clustertrust.plot.tables import AuditTables
 from clustertrust.report import pictures, prose, tables
 
 
-def write_page(report: AuditTables, path: str | os.PathLike[str], title: str) -> Path:
-    """Write the page, whole or not at all."""
+def write_page(report: AuditTables, path: str | os.PathLike[str], title: str, mode: int) -> Path:
+    """Write the page, whole or not at all. `mode` limits its permissions."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -18,7 +18,7 @@ def write_page(report: AuditTables, path: str | os.PathLike[str], title: str) ->
     )
     template = environment.from_string(files(__name__).joinpath("page.html").read_text("utf-8"))
     target = Path(path).expanduser()
-    with atomic_path(target) as temporary:
+    with atomic_path(target, mode) as temporary:
         page = template.render(
             title=title,
             note=report.note,

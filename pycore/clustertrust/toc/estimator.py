@@ -2,6 +2,7 @@
 
 import copy
 import os
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,8 +23,9 @@ from clustertrust._utils.messages import Message, Option, warn
 from clustertrust._utils.options import bad_option, check_choice, check_count, check_flag
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.io.fcs.listing import names_files
-from clustertrust.io.fcs.provenance import hand_on, recipe_of
+from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.reading import read_fcs
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import check_same_recipe, require_recipe
 from clustertrust.preprocessing.untransformed import warn_if_untransformed
 from clustertrust.toc import fitting, model_file, tables
@@ -167,7 +169,8 @@ class TOC(ClusterMixin, BaseEstimator):
             spread to the other cells. An `n_clusters` above their count finds further clusters.
         """
         cells, request, n_clusters = self._check_request(X, y)
-        return self._adopt(fitting.fit(cells, recipe_of(X), request, n_clusters, self.device))
+        model = fitting.fit(cells, recipe_of(X), request, n_clusters, self.device)
+        return self._adopt(replace(model, sources=Sources.of_table(X)))
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
         """`fit`, then `labels_`."""
@@ -180,6 +183,8 @@ class TOC(ClusterMixin, BaseEstimator):
 
     def annotate(self, X: Any = None) -> pd.DataFrame:
         """Each cell's cluster, state, confidence and runner-up.
+
+        Cells from FCS files also get a column `file_id`, by which `write_fcs` knows their files.
 
         Parameters
         ----------
@@ -196,7 +201,8 @@ class TOC(ClusterMixin, BaseEstimator):
         if X is None:
             model.require_cells("a table of their results")
         assignments, index = (model.assignments, model.rows) if X is None else self._assign(X)
-        return hand_on(X, tables.cell_table(assignments, self.clusters_, index))
+        sources = model.sources if X is None else Sources.of_table(X)
+        return sources.mark(tables.cell_table(assignments, self.clusters_, index))
 
     def cut(self, n_clusters: int | str) -> Self:
         """A new model, as `fit` would give with `n_clusters`, without a new neighbour search."""

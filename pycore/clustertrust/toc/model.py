@@ -1,6 +1,6 @@
 """A fitted model's four parts, and the one operation that gives its graph a new partition."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from clustertrust._compute.backend import Array, Backend, transfer
 from clustertrust._utils.messages import Message, Option
 from clustertrust.graph.landmark_graph import LandmarkGraph
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.preprocessing.space import Space
 from clustertrust.toc.assignments import Assignments, Predictor
@@ -32,6 +33,7 @@ class Model:
     n_passes: int
     device: str
     space: Space | None = None  # set by whoever took the cells out of a container
+    sources: Sources = field(default_factory=Sources)
 
     @property
     def has_cells(self) -> bool:

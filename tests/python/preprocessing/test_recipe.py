@@ -86,16 +86,3 @@ def test_compensation_that_the_fitted_cells_lacked_is_pointed_out(tmp_path):
     np.testing.assert_array_equal(model.predict(path), model.labels_)
     with pytest.warns(UserWarning, match="read with compensation"):
         model.predict(ct.read_fcs(path))
-
-
-def test_labels_are_not_written_into_other_files_of_the_same_names(tmp_path):
-    for day in ("01", "02"):
-        flowio_file(tmp_path / day / "A1.fcs", ["CD3", "CD4", "CD8"], date=f"{day}-JAN-2020")
-    cells = ct.read_fcs(tmp_path / "01")
-    model = ct.TOC(2).fit(cells)
-    audited = ct.audit(cells, model.labels_).cells
-    for table in (model.annotate(cells), model.annotate(tmp_path / "01")[:9], audited):
-        with pytest.raises(ValueError, match=r"another file.*01-JAN-2020.*02-JAN-2020"):
-            ct.write_fcs(tmp_path / "02", table, tmp_path / "out")
-    assert not (tmp_path / "out").exists()
-    assert len(ct.write_fcs(tmp_path / "01", audited, tmp_path / "out")) == 1

@@ -3,35 +3,51 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from clustertrust._utils.labels import encode_labels
-from clustertrust._utils.messages import name_list
+from clustertrust._utils.messages import Message, Position, name_list
 from clustertrust.io.fcs.header import FcsFile
 
 COLUMNS = ("cluster", "state", "confidence")
 STATE_NUMBERS = {"MERGE": 1, "ORBIT": 2, "ESCAPE": 3}
-UNLABELLED = (-1, 0, 0)  # in the three channels
+NO_CLUSTER = -1
 MAX_CLUSTER_NUMBER = 65_000  # fits a 16-bit channel, with room for the unlabelled
 
 
 @dataclass(frozen=True)
-class LabelledEvents:
-    """A file's rows of a table, checked and turned into numbers."""
+class AddedChannel:
+    """A channel for a copy: numbers that stand for names, or without a legend fractions of 1."""
 
+    name: str
     events: np.ndarray
-    columns: tuple[np.ndarray, ...]  # in the order of COLUMNS
+    values: np.ndarray  # of those events
+    default: int  # for the others
+    legend: Mapping[int, str] | None = None
 
-    def channels(self, n_events: int) -> np.ndarray:
-        """A row for every event of the file."""
-        channels = np.empty((len(COLUMNS), n_events))
-        for channel, column, unlabelled in zip(channels, self.columns, UNLABELLED, strict=True):
-            channel[:] = unlabelled
-            channel[self.events] = column
-        return channels.T
+    @classmethod
+    def of_labels(
+        cls, labels: pd.Series, events: np.ndarray, numbers: Mapping[Any, int], default: int
+    ) -> Self:
+        """The channel called `labels.name`, which holds each label's number."""
+        name = str(labels.name)
+        encoded = encode_labels(labels, name)
+        if unknown := [label for label in encoded.classes if label not in numbers]:
+            raise ValueError(
+                f"table's {name} must be one of {name_list(numbers)}, not {name_list(unknown)}."
+            )
+        # The codes of missing and unassigned labels are -2 and -1, which pick the last two.
+        known = np.array([*(numbers[each] for each in encoded.classes), default, default], np.int32)
+        legend = {number: str(label) for label, number in numbers.items()}
+        return cls(name, events, known[encoded.codes], default, legend)
+
+    def fill(self, out: np.ndarray) -> None:
+        """Give `out` a value for every event of the file."""
+        out[:] = self.default
+        out[self.events] = self.values
 
 
 def number_clusters(clusters: Iterable[Hashable]) -> dict[Any, int]:
@@ -69,15 +85,22 @@ def check_table(table: Any) -> None:
         raise ValueError(f"table must have one column each called {name_list(wrong)}.")
 
 
-def check_rows(file: FcsFile, table: pd.DataFrame, numbers: Mapping[Any, int]) -> LabelledEvents:
-    """Check one file's rows of a table."""
+def label_channels(
+    file: FcsFile, table: pd.DataFrame, numbers: Mapping[Any, int]
+) -> list[AddedChannel]:
+    """The channels for one file's rows of a table, which are checked. The clusters come first."""
     samples, codes = table.index.levels[0], table.index.codes[0]
     if len(table) and (codes.min() != codes.max() or str(samples[codes[0]]) != file.sample):
         raise ValueError(f"table has rows of samples other than {file.sample!r}.")
     events = table.index.get_level_values("event").to_numpy()
     if events.dtype.kind not in "iu" or ((events < 0) | (events >= file.n_events)).any():
+        span = Message("events ", Position(0), " to ", Position(file.n_events - 1))
         raise ValueError(
-            f"table has events that {file.path} lacks: it has events 0 to {file.n_events - 1}."
+            Message(
+                f"table has events that {file.path} lacks: it has ",
+                span if file.n_events else "none",
+                ".",
+            )
         )
     if np.bincount(events.astype(np.intp, copy=False), minlength=1).max() > 1:
         raise ValueError(f"table has more than one row for an event of {file.path}.")
@@ -86,18 +109,8 @@ def check_rows(file: FcsFile, table: pd.DataFrame, numbers: Mapping[Any, int]) -
     confidence = table["confidence"].to_numpy(np.float64, na_value=0)
     if ((confidence < 0) | (confidence > 1)).any():
         raise ValueError("table's confidence must lie between 0 and 1.")
-    clusters = _as_numbers(table["cluster"], numbers, UNLABELLED[0])
-    states = _as_numbers(table["state"], STATE_NUMBERS, UNLABELLED[1])
-    return LabelledEvents(events, (clusters, states, confidence))
-
-
-def _as_numbers(column: pd.Series, numbers: Mapping[Any, int], unlabelled: int) -> np.ndarray:
-    labels = encode_labels(column, str(column.name))
-    unknown = [label for label in labels.classes if label not in numbers]
-    if unknown:
-        raise ValueError(
-            f"table's {column.name} must be one of {name_list(numbers)}, not {name_list(unknown)}."
-        )
-    # The codes of missing and unassigned labels are -2 and -1, which pick the last two.
-    known = [numbers[label] for label in labels.classes]
-    return np.array([*known, unlabelled, unlabelled], np.int32)[labels.codes]
+    return [
+        AddedChannel.of_labels(table["cluster"], events, numbers, NO_CLUSTER),
+        AddedChannel.of_labels(table["state"], events, STATE_NUMBERS, 0),
+        AddedChannel("confidence", events, confidence, 0),
+    ]

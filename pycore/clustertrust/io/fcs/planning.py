@@ -9,7 +9,8 @@ import numpy as np
 from clustertrust._utils.messages import Message, Option, name_list, warn
 from clustertrust._utils.options import bad_option, check_choice, check_flag
 from clustertrust.io.fcs import spillover
-from clustertrust.io.fcs.header import FcsFile
+from clustertrust.io.fcs.contents import review_files
+from clustertrust.io.fcs.header import FcsFile, read_header
 from clustertrust.io.fcs.panel import (
     Layout,
     Panel,
@@ -62,8 +63,9 @@ class Plan:
     """A cohort's recipe, what it means for each file, and an account of it for the user."""
 
     recipe: Recipe
-    readings: list[Reading]
+    readings: list[Reading]  # of the files that have events
     report: str
+    files: list[FcsFile]  # all of them
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,15 @@ def plan_reading(
     """Check every file's panel, spillover and range. The options are those of `read_fcs`."""
     request = _check_request(markers, panel, transform, cofactor, compensate, raw, recipe)
     earlier, rows = request.earlier, sheet_rows(request.sheet)
+    dataset = earlier["dataset"] if earlier else 0
+    all_files = [
+        read_header(file.path, file.sample, dataset, file.offsets)
+        if dataset and not file.dataset
+        else file
+        for file in files
+    ]
+    remarks = review_files(all_files)
+    files = [file for file in all_files if file.n_events]
     probes = take_probes(files)
     layouts = lay_out(files, probes, rows, raw=request.raw)
     if panel is not None and earlier is None:
@@ -139,6 +150,7 @@ def plan_reading(
         spillover=request.spillover,
         compensated=compensated,
         raw=request.raw,
+        dataset=files[0].dataset or 0,
     )
     readings = [
         Reading(file, decided, columns, layout.roles, decision.compensation, done)
@@ -146,7 +158,8 @@ def plan_reading(
             files, layouts, chosen.columns, decisions, transformed, strict=True
         )
     ]
-    return Plan(decided, readings, _report(decided, readings, chosen, decisions))
+    report = "\n".join([_report(decided, readings, chosen, decisions), *remarks])
+    return Plan(decided, readings, report, all_files)
 
 
 def _check_request(
@@ -245,7 +258,7 @@ def _decide_transform(
 ) -> str:
     pairs = list(zip(files, transformed, strict=True))
     done = [file.path.name for file, is_done in pairs if is_done]
-    linear = [file.path for file, is_done in pairs if not is_done and file.n_events]
+    linear = [file.path for file, is_done in pairs if not is_done]
     if earlier and earlier["transform"] == "none" and linear:
         raise ValueError(
             Message(

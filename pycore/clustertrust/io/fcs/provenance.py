@@ -1,7 +1,6 @@
 """A few digested values of a table, which show whether it has been changed since it was read.
 
 pandas hands `attrs` on through arithmetic, so a rescaled table still carries its old recipe.
-The fingerprint also tells the files that were read from others of the same names.
 """
 
 import json
@@ -24,31 +23,11 @@ def take_fingerprint(cells: pd.DataFrame, files: Sequence[FcsFile]) -> str:
     return json.dumps(
         {
             "sizes": {file.sample: file.n_events for file in files},
-            "acquisitions": {file.sample: _acquisition(file) for file in files},
             "markers": list(cells),
             "step": step,
             "letters": _letters(cells.iloc[::step]).tobytes().decode(),
         }
     )
-
-
-def hand_on(cells: object, table: pd.DataFrame) -> pd.DataFrame:
-    """`table`, with a note of the files that its `cells` were read from, if they were."""
-    if isinstance(cells, pd.DataFrame) and "fingerprint" in cells.attrs:
-        taken = json.loads(cells.attrs["fingerprint"])
-        table.attrs["acquisitions"] = json.dumps(taken["acquisitions"])
-    return table
-
-
-def check_same_files(table: pd.DataFrame, files: Sequence[FcsFile]) -> None:
-    """Refuse a table that was made from other files of the same names, as of another plate."""
-    read = json.loads(table.attrs.get("acquisitions") or "{}")
-    for file in files:
-        if read.get(file.sample, found := _acquisition(file)) != found:
-            raise ValueError(
-                f"table was made from another file than {file.path}: that one had "
-                f"{read[file.sample]}, and this one has {found}."
-            )
 
 
 def recipe_of(table: Any) -> Recipe | None:
@@ -82,12 +61,6 @@ def was_changed(table: pd.DataFrame) -> bool:
     rows = np.flatnonzero((places >= 0) & (places % step == 0))
     expected = expected[np.ix_(places[rows] // step, markers.get_indexer(table.columns))]
     return not np.array_equal(_letters(table.iloc[rows]), expected)
-
-
-def _acquisition(file: FcsFile) -> str:
-    """What a copy or an export of the same events keeps."""
-    when = [file.keywords[name] for name in ("date", "btim") if file.keywords.get(name)]
-    return ", ".join([f"{file.n_events:,} events", *when])
 
 
 def _places(index: pd.MultiIndex, sizes: pd.Series) -> np.ndarray:

@@ -20,11 +20,12 @@ from clustertrust.io.fcs.events import (
     scaled_values,
     stored_values,
 )
-from clustertrust.io.fcs.header import check_files
+from clustertrust.io.fcs.header import FcsFile, check_files
 from clustertrust.io.fcs.listing import Paths
 from clustertrust.io.fcs.panel import ABSENT
 from clustertrust.io.fcs.planning import Reading, plan_reading
 from clustertrust.io.fcs.provenance import take_fingerprint
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.sheets import Sheet
 from clustertrust.preprocessing.recipe import Cofactor, Recipe
 
@@ -39,6 +40,8 @@ def read_fcs(
     compensate: bool | Sheet | None = None,
     raw: bool = False,
     recipe: Mapping[str, Any] | None = None,
+    dataset: int | None = None,
+    offsets: str | None = None,
     verbose: bool = True,
 ) -> pd.DataFrame:
     """Read FCS files into one table that is ready to cluster.
@@ -75,6 +78,12 @@ def read_fcs(
     recipe : dict, optional
         A model's `recipe_`, to read new files as its own were read. It takes the place of the
         defaults of the options above.
+    dataset : int, optional
+        Which data set to read from files that hold several, counting from 1. The default is the
+        first. In an LMD file, the second has the same events at full resolution.
+    offsets : {"header", "text"}, optional
+        Which to believe where a file's HEADER and TEXT disagree on where its events start, and
+        both could be right.
     verbose : bool
         Print to standard error what was done and left out.
 
@@ -88,7 +97,7 @@ def read_fcs(
     """
     check_flag("verbose", verbose)
     plan = plan_reading(
-        check_files(paths),
+        check_files(paths, dataset=dataset, offsets=offsets),
         markers=markers,
         panel=panel,
         transform=transform,
@@ -104,7 +113,7 @@ def read_fcs(
             f"The files hold {n_events:,} events, past one table's limit of {MAX_CELLS:,} rows and "
             f"{MAX_DENSE_VALUES:,} values. Read fewer at a time."
         )
-    cells = _read(plan.readings, [_all_events(reading) for reading in plan.readings])
+    cells = _read(plan.readings, [_all_events(reading) for reading in plan.readings], plan.files)
     cells.attrs |= {"report": plan.report, "fingerprint": take_fingerprint(cells, files)}
     if verbose:
         print(plan.report, file=sys.stderr)
@@ -114,28 +123,33 @@ def read_fcs(
 def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataFrame:
     """One file's part of the table, or only the rows of `events`, in the file's order."""
     if events is None:
-        return _read([reading], [_all_events(reading)])
+        return _read([reading], [_all_events(reading)], [reading.file])
     chosen = events if isinstance(events, np.ndarray) else np.fromiter(events, np.int64)
     if chosen.dtype.kind != "i" or (chosen[1:] <= chosen[:-1]).any():
         chosen = np.unique(chosen.astype(np.int64))
     if len(chosen) and not 0 <= chosen[0] <= chosen[-1] < reading.file.n_events:
         raise ValueError(f"{reading.file.path} has only events 0 to {reading.file.n_events - 1}.")
-    return _read([reading], [chosen])
+    return _read([reading], [chosen], [reading.file])
 
 
-def table_attrs(recipe: Recipe) -> dict[str, Any]:
-    """What a table that was read by `recipe` carries."""
+def table_attrs(recipe: Recipe, files: Sequence[FcsFile]) -> dict[str, Any]:
+    """What a table that was read from `files` by `recipe` carries."""
     state = {STATE_MARKERS: list(recipe["state_markers"])} if recipe["state_markers"] else {}
-    return {"recipe": copy.deepcopy(recipe)} | state
+    return {"recipe": copy.deepcopy(recipe), "sources": Sources.of_files(files).to_text()} | state
 
 
 def _all_events(reading: Reading) -> np.ndarray:
     return np.arange(reading.file.n_events, dtype=np.min_scalar_type(-reading.file.n_events - 1))
 
 
-def _read(readings: Sequence[Reading], events: Sequence[np.ndarray]) -> pd.DataFrame:
+def _read(
+    readings: Sequence[Reading], events: Sequence[np.ndarray], files: Sequence[FcsFile]
+) -> pd.DataFrame:
+    """`files` also has those with no events, which stay among the index's samples."""
     recipe = readings[0].recipe
-    index = event_index([reading.file.sample for reading in readings], events)
+    by_sample = {file.sample: np.empty(0, np.int8) for file in files}
+    by_sample |= zip((reading.file.sample for reading in readings), events, strict=True)
+    index = event_index(list(by_sample), list(by_sample.values()))
     shape = (len(index), len(recipe["markers"]))
     values = np.empty(shape, np.float64 if recipe["raw"] else np.float32)
     tasks, filled = [], 0
@@ -148,7 +162,7 @@ def _read(readings: Sequence[Reading], events: Sequence[np.ndarray]) -> pd.DataF
     for _ in progress(imap_threads(lambda task: _fill(*task), tasks), "Reading", len(tasks)):
         pass
     cells = pd.DataFrame(values, index, recipe["markers"], copy=False)
-    cells.attrs = table_attrs(recipe)
+    cells.attrs = table_attrs(recipe, files)
     return cells
 
 

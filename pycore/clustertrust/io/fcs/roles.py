@@ -21,6 +21,7 @@ from clustertrust.io.fcs.channel_names import (
     words,
 )
 from clustertrust.io.fcs.header import Channel, FcsFile
+from clustertrust.io.fcs.sources import count_measured
 
 
 class Role(StrEnum):
@@ -90,7 +91,7 @@ _ROLES_BY_EITHER_NAME = {
     Role.RESULT: (
         r"^((true|manual|gate|cell|original|orig|meta|omiq) ?)?(cluster(ing)?|state|confidence|"
         r"label|population|sample|file|event|batch|gate|class|filter|flag|cell ?type|original|"
-        r"cell|barcode(?= ?id)|bc(?= ?id))s? ?(ids?|index|number|num|no|name)?( ?\d+)?$"
+        r"cell|barcode(?= ?id)|bc(?= ?id))s? ?(ids?|index|number|num|no|name|old)?( ?\d+)?$"
         r"|\b((t|bh|opt|vi|fit) ?sne|umap|r?phenograph|flowsom|fsom|leiden|louvain|k ?means|"
         r"x ?shift|trimap|pacmap|phate|embedsom|peacoqc|flowai|(meta ?)?cluster ?ids?|"
         r"metacluster(ing|s)?|pseudotime|mahalanobis|bead ?dist|(bc )?separation dist)"
@@ -141,7 +142,8 @@ MAX_UNSTAINED_COUNT = 10
 def find_roles(file: FcsFile, probe: np.ndarray) -> list[Role]:
     """Each channel's role. `probe` holds some events' linear values, or has no rows."""
     is_mass = is_mass_cytometry(file)
-    roles = [_role(file, column, is_mass) for column in range(len(file.channels))]
+    roles = [_role(file, column, is_mass) for column in range(count_measured(file))]
+    roles += [Role.RESULT] * (len(file.channels) - len(roles))
     markers = [column for column, role in enumerate(roles) if role.is_marker]
     has_antigens = any(_is_named(file.channels[column]) for column in markers)
     for column, channel in enumerate(file.channels):

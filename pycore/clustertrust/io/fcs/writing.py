@@ -12,21 +12,29 @@ from clustertrust._compute.threads import imap_threads
 from clustertrust._utils.messages import name_list
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
-from clustertrust.io.atomic import atomic_path
+from clustertrust.io.atomic import atomic_path, derived_mode
 from clustertrust.io.fcs.appending import append_channels
 from clustertrust.io.fcs.header import FcsFile, check_files
+from clustertrust.io.fcs.key import KEY, is_key, write_key
 from clustertrust.io.fcs.label_channels import (
-    LabelledEvents,
-    check_rows,
+    AddedChannel,
     check_table,
+    label_channels,
     number_clusters,
 )
 from clustertrust.io.fcs.listing import PathLike, Paths
-from clustertrust.io.fcs.provenance import check_same_files
+from clustertrust.io.fcs.same_events import check_same_events, find_data_set
+from clustertrust.io.fcs.sources import Sources, recorded_ids
 
 
 def write_fcs(
-    paths: Paths, table: pd.DataFrame, folder: PathLike, *, overwrite: bool = False
+    paths: Paths,
+    table: pd.DataFrame,
+    folder: PathLike,
+    *,
+    overwrite: bool = False,
+    dataset: int | None = None,
+    offsets: str | None = None,
 ) -> list[Path]:
     """Write copies of FCS files with `cluster`, `state` and `confidence` channels added.
 
@@ -41,11 +49,15 @@ def write_fcs(
         Columns `cluster`, `state` and `confidence`, indexed by (sample, event), as from
         `model.annotate(cells)`. Clusters keep their numbers, also as text, and names are numbered
         from 1. The states MERGE, ORBIT and ESCAPE are 1, 2 and 3. An event with no row gets
-        cluster -1, state 0 and confidence 0.
+        cluster -1, state 0 and confidence 0. A table that was made from other files of the same
+        names is refused.
     folder : path
-        Where the copies go, as `<sample>.fcs`. It is made if need be.
+        Where the copies go, as `<sample>.fcs`, with `cluster_key.csv`, which says what their
+        numbers stand for. It is made if need be.
     overwrite : bool
         Replace files of the same name in `folder`.
+    dataset, offsets
+        As for `read_fcs`. By default, the data set is the one that `table` was made from.
 
     Returns
     -------
@@ -53,7 +65,7 @@ def write_fcs(
         The copies.
     """
     check_table(table)
-    files = check_files(paths)
+    files = check_files(paths, dataset=dataset, offsets=offsets)
     rows = _rows_by_sample(table)
     unknown = sorted(rows.keys() - {file.sample for file in files})
     if unknown:
@@ -61,18 +73,17 @@ def write_fcs(
             f"table has samples that match no file: {name_list(unknown)}. The files give "
             f"{name_list(file.sample for file in files)}."
         )
+    sources, numbers = Sources.of_table(table), number_clusters(table["cluster"])
+    # A file with no events can have no rows. It is copied when all the others are.
+    if all(file.sample in rows for file in files if file.n_events):
+        rows = {file.sample: rows.get(file.sample, slice(0)) for file in files}
     labelled = [file for file in files if file.sample in rows]
-    check_same_files(table, labelled)
     targets = copy_paths(labelled, folder, overwrite=overwrite, other_inputs=files)
-    numbers = number_clusters(table["cluster"])
-    checked = {
-        file.sample: check_rows(file, table.iloc[rows[file.sample]], numbers) for file in labelled
-    }
-
-    def write(file: FcsFile) -> Path:
-        return _write(file, checked[file.sample], targets[file.sample], numbers)
-
-    return list(progress(imap_threads(write, labelled), "Writing", len(labelled)))
+    jobs = [_check(file, table.iloc[rows[file.sample]], numbers, sources) for file in labelled]
+    written = imap_threads(lambda job: _write(*job, targets[job[0].sample]), jobs)
+    copies = list(progress(written, "Writing", len(jobs)))
+    write_key(copies[0].parent)
+    return copies
 
 
 def copy_paths(
@@ -99,6 +110,8 @@ def copy_paths(
                 "Write the copies to another folder."
             )
     existing = [target.name for target in targets.values() if target.exists()]
+    if (folder / KEY).exists() and not is_key(folder / KEY):
+        existing.append(KEY)
     if existing and not overwrite:
         raise FileExistsError(
             f"{folder} already holds {name_list(existing, most=5)}. Choose another folder, or "
@@ -112,15 +125,29 @@ def write_copy(
 ) -> Path:
     """Write one file's copy from its rows of the table. `numbers` come from `number_clusters`."""
     check_table(table)
-    return _write(file, check_rows(file, table, numbers), target, numbers)
+    return _write(*_check(file, table, numbers, Sources.of_table(table)), target)
 
 
-def _write(file: FcsFile, rows: LabelledEvents, target: Path, numbers: Mapping[Any, int]) -> Path:
+def _check(
+    file: FcsFile, rows: pd.DataFrame, numbers: Mapping[Any, int], sources: Sources
+) -> tuple[FcsFile, list[AddedChannel]]:
+    """The data set that `rows` belong to, and the channels to add to it."""
+    ids = recorded_ids(rows, file.sample, sources)
+    file = find_data_set(file, ids)
+    channels = label_channels(file, rows, numbers)
+    check_same_events(file, ids, channels[0])
+    return file, channels
+
+
+def _write(file: FcsFile, channels: Sequence[AddedChannel], target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     if _is_input(target, file):
         raise ValueError(f"{target} is an input, and inputs are never overwritten.")
-    with atomic_path(target) as temporary, temporary.open("wb") as stream:
-        append_channels(file, rows.channels(file.n_events), numbers, stream)
+    with (
+        atomic_path(target, derived_mode([file.path])) as temporary,
+        temporary.open("wb") as stream,
+    ):
+        append_channels(file, channels, stream)
     return target
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -23,7 +24,8 @@ from clustertrust.graph.placement import (
     NeighborIndex,
 )
 from clustertrust.graph.scaling import FARTHEST, Scaler
-from clustertrust.io.atomic import atomic_path
+from clustertrust.io.atomic import atomic_path, derived_mode
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import Recipe, check_recipe
 from clustertrust.preprocessing.space import check_space
 from clustertrust.toc.assignments import Assignments
@@ -47,16 +49,18 @@ _DAMAGE = (
 
 
 def write(path: str | os.PathLike[str], model: Model, cell_results: bool = True) -> None:
-    with atomic_path(Path(path).expanduser()) as temporary, temporary.open("wb") as file:
+    target = Path(path).expanduser()
+    with atomic_path(target, model.sources.mode) as temporary, temporary.open("wb") as file:
         np.savez(file, **pack(model, cell_results))
         file.flush()
         os.fsync(file.fileno())
 
 
 def read(path: str | os.PathLike[str], first_number: int = 0) -> Model:
-    with Path(path).expanduser().open("rb") as file:
+    source = Path(path).expanduser()
+    with source.open("rb") as file:
         try:
-            return unpack(_read_arrays(file), first_number)
+            model = unpack(_read_arrays(file), first_number)
         except _NewerFormatError:
             raise
         except _DAMAGE as error:
@@ -64,6 +68,8 @@ def read(path: str | os.PathLike[str], first_number: int = 0) -> Model:
             raise ValueError(
                 f"{path} is damaged or is not a clustertrust model: {reason}"
             ) from None
+    # Its owner may have changed the file's permissions since it was written.
+    return replace(model, sources=replace(model.sources, mode=derived_mode([source])))
 
 
 def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
@@ -107,6 +113,7 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
         "outlier_median": index.outlier_median,
         "outlier_threshold": index.outlier_threshold,
         "recipe": model.recipe,
+        "sources": vars(model.sources if cell_results else replace(model.sources, ids={})),
         "space": None if model.space is None else vars(model.space),
         "names": pack_labels(request.names, "names", arrays),
         "clusters": pack_labels(partition.names, "clusters", arrays),
@@ -150,6 +157,7 @@ def unpack(arrays: Mapping[str, np.ndarray], first_number: int = 0) -> Model:
         markers=indexes["markers"],
         n_passes=check_count("n_passes", header["n_passes"]),
         device=str(header["device"]),
+        sources=Sources.from_dict(header["sources"]),
         space=None if header["space"] is None else check_space(header["space"]),
     )
 

@@ -9,6 +9,7 @@ from clustertrust._compute.cpu import CpuBackend
 from clustertrust._compute.threads import native_threads_off
 from clustertrust._utils.options import check_count
 from clustertrust._utils.seeds import MAX_SEED, stream
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.toc.hierarchy import build_hierarchy
 from clustertrust.toc.model import cluster_names
 from clustertrust.toc.model_file.layout import ARRAYS, check_arrays, read_landmarks
@@ -54,4 +55,4 @@ def from_format_1(
     arrays |= {"micro_clusters": hierarchy.micro_clusters, "merges": hierarchy.merges}
     clusters = cluster_names(names.to_numpy(), n_clusters, first_number)
     header |= {"first_number": first_number, "clusters": pack_labels(clusters, "clusters", arrays)}
-    return header | {"space": None}, arrays
+    return header | {"space": None, "sources": vars(Sources())}, arrays

@@ -19,7 +19,8 @@ from clustertrust._utils.matrix import (
 )
 from clustertrust._utils.options import check_count, check_number
 from clustertrust._utils.seeds import RandomState, check_seed
-from clustertrust.io.fcs.provenance import hand_on, recipe_of
+from clustertrust.io.fcs.provenance import recipe_of
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
 from clustertrust.metrics.scores import ClusterScore
 from clustertrust.toc import fitting
@@ -28,7 +29,12 @@ from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
 from clustertrust.workflows.audit import scores, tables
 from clustertrust.workflows.audit.describing import as_clustered, describe
 from clustertrust.workflows.audit.result import Audit
-from clustertrust.workflows.audit.samples import MIN_CONFIDENCE, check_samples, count_by_sample
+from clustertrust.workflows.audit.samples import (
+    MIN_CONFIDENCE,
+    add_empty_samples,
+    check_samples,
+    count_by_sample,
+)
 
 
 @restore_warning_filters
@@ -118,10 +124,14 @@ def audit(
         all_scores = report.scores | agreement.to_dict() | {"mean_f1": agreement.mean_f1}
         report = replace(report, scores=all_scores, populations=agreement.per_class())
     is_confident = cell_table["confidence"].to_numpy() >= min_confidence
+    sources = Sources.of_table(X)
+    counts = None if by_sample is None else count_by_sample(by_sample, given, is_confident)
+    if counts is not None and samples is None:
+        counts = add_empty_samples(counts, sources)
     return replace(
         report,
-        cells=hand_on(X, cell_table),
-        samples=None if by_sample is None else count_by_sample(by_sample, given, is_confident),
+        cells=sources.mark(cell_table),
+        samples=counts,
         n_unlabelled=len(cells) - len(codes),
         settings=report.settings | {"min_confidence": min_confidence, "n_runs": len(runs or ())},
     )

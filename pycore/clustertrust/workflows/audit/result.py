@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.plot.tables import AuditTables
 from clustertrust.report import write_page
 
@@ -14,7 +15,8 @@ class Audit(AuditTables):
     ----------
     cells : DataFrame
         A row per cell: "cluster" as given, "state", "confidence", "runner_up" and, with runs or a
-        clusterer, "cake". A cell labelled -1 or not at all has missing results.
+        clusterer, "cake". A cell labelled -1 or not at all has missing results. Cells from FCS
+        files have a "file_id", by which `write_fcs` knows their files.
     clusters : DataFrame
         A row per cluster: "size", "merge_percent", "orbit_percent", "escape_percent",
         "median_confidence", "overlap_index", its nearest "rival", a "verdict" that is empty unless
@@ -51,7 +53,7 @@ class Audit(AuditTables):
 
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Clustering audit") -> Path:
         """Write one self-contained page, whole or not at all, and return its path."""
-        return write_page(self, path, title)
+        return write_page(self, path, title, Sources.of_table(self.cells).mode)
 
     def __repr__(self) -> str:
         n_cut = int(self.borders["cut_in_two"].sum())

@@ -8,6 +8,7 @@ import pandas as pd
 from clustertrust._utils.labels import Labels, encode_labels
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.tables import count_table
+from clustertrust.io.fcs.sources import Sources
 
 MIN_CONFIDENCE = 0.5
 MAX_ROWS = 10_000_000
@@ -59,6 +60,20 @@ def count_by_sample(samples: Labels, labels: Labels, is_confident: np.ndarray) -
         table[count] = counts.ravel()
         table[share] = (100 * counts / np.where(totals > 0, totals, np.nan)).ravel()
     return table
+
+
+def add_empty_samples(table: pd.DataFrame, sources: Sources) -> pd.DataFrame:
+    """A table of `count_by_sample`, with rows for the files that had no events, in their places."""
+    if not sources.empty_samples:
+        return table
+    one = table[table["sample"] == table["sample"].iloc[0]]
+    numbers = one.drop(columns=["sample", "cluster"])
+    nothing = {name: 0 if column.dtype.kind == "i" else np.nan for name, column in numbers.items()}
+    rows = [one.assign(sample=sample, **nothing) for sample in sources.empty_samples]
+    places = {sample: place for place, sample in enumerate(sources.ids)}
+    return pd.concat([table, *rows]).sort_values(
+        "sample", key=lambda samples: samples.map(places), kind="stable", ignore_index=True
+    )
 
 
 def _sample_level(index: pd.Index) -> Any:

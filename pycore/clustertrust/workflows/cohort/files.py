@@ -3,7 +3,7 @@
 Each file is a joblib job that holds only some of its events at a time, and is safe to repeat.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,13 +17,14 @@ from clustertrust._utils.matrix import check_matrix
 from clustertrust._utils.messages import Message, Option, message_of
 from clustertrust._utils.seeds import stream
 from clustertrust.io.fcs.events import blocks, event_index, read_records, stored_values
-from clustertrust.io.fcs.label_channels import number_clusters
+from clustertrust.io.fcs.label_channels import COLUMNS, number_clusters
 from clustertrust.io.fcs.planning import Plan, Reading
-from clustertrust.io.fcs.reading import read_file
+from clustertrust.io.fcs.reading import read_file, table_attrs
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.fcs.writing import write_copy
 from clustertrust.toc.assignments import Assignments, Predictor
 from clustertrust.toc.tables import cell_table, state_counts
-from clustertrust.workflows.audit.samples import sample_table
+from clustertrust.workflows.audit.samples import add_empty_samples, sample_table
 
 SAMPLE_STREAM = 200  # apart from TOC's and the audit's
 VALUES_AT_ONCE = 20_000_000
@@ -50,20 +51,26 @@ def draw_sample(plan: Plan, size: int, seed: int) -> pd.DataFrame:
     values = np.concatenate(run_jobs(_sample_file, jobs, "Sampling", use_threads=False))
     index = event_index([file.sample for file in files], events)
     cells = pd.DataFrame(values, index, plan.recipe["markers"], copy=False)
-    cells.attrs["recipe"] = plan.recipe
+    cells.attrs = table_attrs(plan.recipe, plan.files)
     return cells
 
 
 def label_files(
-    predictor: Predictor, device: str, readings: Sequence[Reading], targets: Mapping[str, Path]
+    predictor: Predictor, device: str, plan: Plan, targets: Mapping[str, Path]
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Counts by cluster and state, and `Audit.samples`. A sample with a target is copied there."""
     labeller = _Labeller(predictor, device)
-    jobs = [(reading, targets.get(reading.file.sample)) for reading in readings]
+    jobs = [(reading, targets.get(reading.file.sample)) for reading in plan.readings]
     # One file at a time, on all cores, so that memory does not grow with their number.
     counted = run_jobs(labeller.label_file, jobs, "Labelling", use_threads=False)
     counts, tables = zip(*counted, strict=True)
-    return np.sum(counts, axis=0), pd.concat(tables, ignore_index=True)
+    for file in plan.files:
+        if not file.n_events and file.sample in targets:
+            no_rows = pd.DataFrame(0, event_index([file.sample], [np.arange(0)]), list(COLUMNS))
+            numbers = number_clusters(predictor.partition.names)
+            write_copy(file, no_rows, targets[file.sample], numbers)
+    samples = pd.concat(tables, ignore_index=True)
+    return np.sum(counts, axis=0), add_empty_samples(samples, Sources.of_files(plan.files))
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class _Labeller:
         if target is not None:
             if not target.parent.is_dir():
                 raise FileNotFoundError(f"The folder {target.parent} is gone, or is not shared.")
-            write_copy(file, table, target, number_clusters(names))
+            write_copy(file, Sources.of_files([file]).mark(table), target, number_clusters(names))
         counts = state_counts(assignments, len(names))
         return counts, sample_table(table, names)
 

@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import union_categoricals
 from sklearn.base import clone
 
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.matrix import MAX_CELLS, check_matrix
-from clustertrust._utils.messages import Message, Option
+from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust._utils.options import check_count, check_flag
 from clustertrust._utils.seeds import check_seed
 from clustertrust.io.fcs.header import FcsFile, check_files
+from clustertrust.io.fcs.key import KEY, write_key
 from clustertrust.io.fcs.listing import PathLike, Paths
 from clustertrust.io.fcs.planning import Plan, plan_reading
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.fcs.writing import copy_paths
+from clustertrust.io.flowjo.reading import gate_files
 from clustertrust.io.output_folder import staged_results
 from clustertrust.io.spreadsheets import write_csv
 from clustertrust.preprocessing.recipe import Cofactor, check_same_recipe, require_recipe
@@ -71,11 +75,15 @@ def run_cohort(
     folder: PathLike | None = None,
     *,
     model: TOC | PathLike | None = None,
+    gates: PathLike | None = None,
+    populations: Iterable[str] | None = None,
     sample_size: int = 500_000,
     markers: Iterable[str] | None = None,
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | None = None,
+    dataset: int | None = None,
+    offsets: str | None = None,
     copies: bool = True,
     verbose: bool = True,
 ) -> Cohort:
@@ -88,13 +96,18 @@ def run_cohort(
     folder : path, optional
         Where to write report.html, clusters.csv, samples.csv, model.ct and labelled/*.fcs. They
         appear together at the end. They replace those of an earlier run on the same files, or on
-        some of them, and nothing else.
+        some of them, and nothing else. Its files that are not replaced move to earlier/.
     model : TOC or path, optional
         An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
         ``TOC()``. A fitted one, or its file, is applied as it is, with its own recipe.
+    gates : path, optional
+        A FlowJo workspace that gates some of the files. The model learns its populations from
+        those, and labels all files with them.
+    populations : list of str, optional
+        The gates to learn, as for `read_gates`.
     sample_size : int, default=500000
         The cells held in memory, to fit and audit. A smaller cohort is used whole.
-    markers, transform, cofactor, compensate
+    markers, transform, cofactor, compensate, dataset, offsets
         As for `read_fcs`.
     copies : bool, default=True
         Whether `folder` gets the labelled copies, which are as large as the files.
@@ -113,23 +126,27 @@ def run_cohort(
     check_flag("copies", copies)
     check_flag("verbose", verbose)
     model = _check_model(model)
-    files = check_files(paths)
+    files = check_files(paths, dataset=dataset, offsets=offsets)
     n_clusters = 1 if _is_fitted(model) or model.n_clusters == "auto" else int(model.n_clusters)
     fewest = max(2, len(files), n_clusters)
     sample_size = check_count("sample_size", sample_size, low=fewest, high=MAX_CELLS)
     options = {"transform": transform, "cofactor": cofactor, "compensate": compensate}
     plan = _plan(files, model, markers, options)
+    gated = _read_gates(gates, populations, plan, model)
     if folder is None:
-        return _analyse(plan, model, sample_size, {}, verbose)
+        return _analyse(plan, model, gated, sample_size, {}, verbose)
 
     folder = Path(folder).expanduser().resolve()
-    # Even without copies, since a rerun removes the earlier ones, and those may be the inputs.
+    # Even without copies, since a rerun moves the earlier ones, and those may be the inputs.
     targets = copy_paths(files, folder / COPIES, overwrite=True)
     copy_names = {sample: f"{COPIES}/{path.name}" for sample, path in targets.items() if copies}
-    names = [*copy_names.values(), MODEL, CLUSTERS, SAMPLES, REPORT]
+    key = [f"{COPIES}/{KEY}"] if copies else []
+    names = [*copy_names.values(), *key, MODEL, CLUSTERS, SAMPLES, REPORT]
     with staged_results(folder, names, [file.path for file in files]) as staging:
         targets = {sample: staging / name for sample, name in copy_names.items()}
-        cohort = _analyse(plan, model, sample_size, targets, verbose)
+        cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
+        if copies:
+            write_key(staging / COPIES)
         cohort.model.save(staging / MODEL)
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
@@ -183,11 +200,42 @@ def _plan(
     return plan
 
 
+def _read_gates(
+    gates: PathLike | None, populations: Iterable[str] | None, plan: Plan, model: TOC
+) -> dict[str, pd.Categorical]:
+    """The population of each event of each gated file."""
+    if gates is None:
+        if populations is not None:
+            raise ValueError(
+                Message(Option("populations"), " has no use without ", Option("gates"), ".")
+            )
+        return {}
+    if _is_fitted(model):
+        raise ValueError(
+            Message("A fitted model is applied as it is, so leave out ", Option("gates"), ".")
+        )
+    return gate_files(gates, [reading.file for reading in plan.readings], populations)
+
+
+def _learn_gates(model: TOC, gated: dict[str, pd.Categorical], plan: Plan, size: int) -> None:
+    readings = [reading for reading in plan.readings if reading.file.sample in gated]
+    cells = draw_sample(replace(plan, readings=readings), size, check_seed(model.random_state))
+    events = cells.index.to_frame(index=False).groupby("sample", sort=False)["event"]
+    model.fit(cells, union_categoricals([gated[name][own.to_numpy()] for name, own in events]))
+
+
 def _analyse(
-    plan: Plan, model: TOC, sample_size: int, targets: dict[str, Path], verbose: bool
+    plan: Plan,
+    model: TOC,
+    gated: dict[str, pd.Categorical],
+    sample_size: int,
+    targets: dict[str, Path],
+    verbose: bool,
 ) -> Cohort:
     if verbose:
         print(plan.report, file=sys.stderr)
+    if gated:
+        _learn_gates(model, gated, plan, sample_size)
     was_fitted = _is_fitted(model)
     seed = model.seed_ if was_fitted else check_seed(model.random_state)
     sample = draw_sample(plan, sample_size, seed)
@@ -197,25 +245,29 @@ def _analyse(
     else:
         assignments = model.fit(sample).model_.assignments
     report = describe(model.model_, cells, assignments)
+    Sources.of_table(sample).mark(report.cells)
     del sample, cells
-    state_counts, samples = label_files(
-        model.model_.predictor, model.device, plan.readings, targets
-    )
+    state_counts, samples = label_files(model.model_.predictor, model.device, plan, targets)
 
     report.clusters["size"] = state_counts.sum(axis=1)
     report.clusters[PERCENT_COLUMNS] = percentages(state_counts)
-    note = _note(len(report.cells), int(state_counts.sum()), len(plan.readings), was_fitted)
+    note = _note(len(report.cells), int(state_counts.sum()), plan, len(gated), was_fitted)
     return Cohort(model, replace(report, samples=samples, note=note), [])
 
 
-def _note(n_sampled: int, n_cells: int, n_files: int, was_fitted: bool) -> str:
+def _note(n_sampled: int, n_cells: int, plan: Plan, n_gated: int, was_fitted: bool) -> str:
+    n_files = len(plan.readings)
     cohort = f"all {n_cells:,} cells of {n_files:,} file{'s' * (n_files > 1)}"
-    if was_fitted:
+    if n_gated:
+        origin = f"TOC learned the gates that {n_gated:,} of the files have, and labelled {cohort}."
+    elif was_fitted:
         origin = f"A TOC model that was fitted earlier labelled {cohort}."
     elif n_sampled == n_cells:
         origin = f"TOC clustered {cohort}."
     else:
         origin = f"TOC was fitted on a sample, and then labelled {cohort}."
+    if empty := [file.sample for file in plan.files if not file.n_events]:
+        origin += f" There are no events in {name_list(empty, most=5)}."
     if n_sampled == n_cells:
         return origin
     return (

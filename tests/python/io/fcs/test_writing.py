@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import clustertrust as ct
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.workflows import fcs
 from fcs_files import annotation, byte_file, counts, flowio_file, open_with_flowio
 
@@ -29,17 +30,18 @@ def table(inputs):
 
 
 def as_numbers(table):
-    return table.assign(state=table["state"].map({"MERGE": 1, "ORBIT": 2, "ESCAPE": 3}))
+    return table[NEW].assign(state=table["state"].map({"MERGE": 1, "ORBIT": 2, "ESCAPE": 3}))
 
 
 def read_labels(paths):
     return ct.read_fcs(paths, markers=NEW, transform="none")
 
 
+@pytest.mark.filterwarnings("ignore:.*never unmixed")
 def test_copies_of_real_files_keep_their_values_and_keywords(data_folder, tmp_path):
     for file in fcs.check_files(data_folder / "fcs"):
         stored = ct.read_fcs(file.path, raw=True)
-        table = annotation(stored.index)
+        table = Sources.of_table(stored).mark(annotation(stored.index))
         (copy,) = ct.write_fcs(file.path, table, tmp_path)
         assert_array_equal(ct.read_fcs(copy, raw=True).iloc[:, :-3], stored)
         pd.testing.assert_frame_equal(ct.read_fcs(copy), ct.read_fcs(file.path))
@@ -71,6 +73,7 @@ def test_names_get_one_numbering_and_stay_text(inputs, table, tmp_path):
     for file in fcs.check_files(copies):
         assert list(json.loads(file.spelt_keywords["P3LABELS"]).values()) == names
         assert flowio.FlowData(file.path).channel_count == 5
+        assert 2 * file.delimiter.encode() not in file.path.read_bytes()[: file.data_start]
 
 
 def test_cluster_numbers():
@@ -113,6 +116,7 @@ def test_a_copy_over_100_megabytes_has_its_offsets_in_text_only(tmp_path):
     changes = {"$DATATYPE": "F", "$P1R": 262144}
     path = byte_file(tmp_path / "a.fcs", values.tobytes(), [32] * 40, changes)
     table = annotation(ct.read_fcs(path, markers="FL1").index)
+    table["cluster"] = np.arange(n_events) // 50_000
     (copy,) = ct.write_fcs(path, table, tmp_path / "out")
     other = flowio.FlowData(copy)
     assert (other.header["data_start"], other.header["data_stop"]) == (0, 0)
@@ -126,11 +130,42 @@ def test_a_copy_over_100_megabytes_has_its_offsets_in_text_only(tmp_path):
     copy.unlink()
 
 
-def test_a_copy_of_a_copy_keeps_both_results(inputs, table, tmp_path):
-    ct.write_fcs(inputs, table, tmp_path / "once")
-    twice = ct.write_fcs(tmp_path / "once", table, tmp_path / "twice")
-    assert list(ct.read_fcs(twice, raw=True))[2:] == NEW + [f"{name}_2" for name in NEW]
-    assert list(ct.read_fcs(twice)) == ["CD3", "CD4"]
+def test_relabelling_a_copy_puts_the_new_result_in_cluster(inputs, table, tmp_path):
+    tables = [annotation(table.index, seed) for seed in range(3)]
+    for number, each in enumerate(tables):
+        inputs = ct.write_fcs(inputs, each, tmp_path / str(number))
+    stored = ct.read_fcs(inputs, raw=True)
+    for suffix, each in zip(["_old", "_old2", ""], tables, strict=True):
+        assert_allclose(stored[[name + suffix for name in NEW]], as_numbers(each), rtol=1e-6)
+    assert list(ct.read_fcs(inputs)) == ["CD3", "CD4"]
+
+
+def test_added_channels_lie_inside_their_axes(inputs, table, tmp_path):
+    (copy,) = ct.write_fcs(inputs, table[:20], tmp_path / "out")
+    keywords = flowio.FlowData(copy).text
+    for number, (_, values) in enumerate(read_labels(copy).items(), 3):
+        scale, low, high = keywords[f"p{number}d"].split(",")
+        assert scale == "Linear"
+        assert values.min() - 1 <= float(low) < values.min()
+        assert values.max() < float(high) <= values.max() + 1
+        assert values.max() <= int(keywords[f"p{number}r"]) - 1
+
+
+def test_the_key_covers_every_copy_in_the_folder(inputs, table, tmp_path):
+    out = tmp_path / "out"
+    ct.write_fcs(inputs, table.loc[["a"]].assign(cluster=["=B", "NK/T"] * 15), out)
+    ct.write_fcs(inputs, table.loc[["b"]].assign(cluster=["=B", "T"] * 15), out)
+    assert pd.read_csv(out / "cluster_key.csv").to_numpy().tolist() == [
+        ["cluster", 1, "'=B", "all"],
+        ["cluster", 2, "NK/T", "a.fcs"],
+        ["cluster", 2, "T", "b.fcs"],
+        ["state", 1, "MERGE", "all"],
+        ["state", 2, "ORBIT", "all"],
+        ["state", 3, "ESCAPE", "all"],
+    ]
+    (tmp_path / "cluster_key.csv").write_text("precious")
+    with pytest.raises(FileExistsError, match="cluster_key"):
+        ct.write_fcs(inputs, table, tmp_path)
 
 
 def test_an_input_is_never_overwritten(inputs, table, tmp_path):

@@ -97,7 +97,7 @@ def test_memory_does_not_grow_with_the_files(inputs, cohort, tmp_path):
         plan = fcs.plan_reading(files, recipe=cohort.model.recipe_)
         tracemalloc.start()
         cohort_files.draw_sample(plan, 1000, 0)
-        cohort_files.label_files(cohort.model.model_.predictor, "cpu", plan.readings, {})
+        cohort_files.label_files(cohort.model.model_.predictor, "cpu", plan, {})
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -1,0 +1,1 @@
+"""Manual gates from a FlowJo workspace."""
