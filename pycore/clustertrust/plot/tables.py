@@ -31,9 +31,16 @@ class AuditTables:
 
     @property
     def medians(self) -> pd.DataFrame:
-        """The marker medians in `clusters`, as clusters by markers."""
+        """The medians in `clusters`, as clusters by markers. State markers come last."""
         medians = self.clusters.loc[:, self.clusters.columns.str.endswith(MEDIAN_SUFFIX)]
-        return medians.set_axis(pd.Index(self.markers, name="marker"), axis=1)
+        return medians.set_axis(
+            medians.columns.str.removesuffix(MEDIAN_SUFFIX).rename("marker"), axis=1
+        )
+
+    @property
+    def state_markers(self) -> list[str]:
+        """Those that have medians, and were not clustered."""
+        return self.medians.columns[len(self.markers) :].tolist()
 
 
 def check_report(report: Any) -> AuditTables:

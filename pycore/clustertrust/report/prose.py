@@ -9,6 +9,7 @@ import numpy as np
 from clustertrust.plot.numbers import state_shares
 from clustertrust.plot.style import STATE_NAMES, printable
 from clustertrust.plot.tables import AuditTables
+from clustertrust.preprocessing.recipe import NONE, check_recipe
 
 MOST_PAIRS, MOST_NAMED, MOST_MARKERS = 5, 8, 200
 
@@ -59,12 +60,14 @@ def methods(report: AuditTables) -> str:
     settings = report.settings
     versions = [f"{name} {number}" for name, number in report.versions.items()]
     scaled = ", each scaled to unit variance" if settings["standardize"] else ""
+    state = _listed(report.state_markers, most=MOST_MARKERS)
+    state = f"These state markers were summarised, and not clustered: {state}. " if state else ""
     cake = f" CAKE scores come from {settings['n_runs']} runs." if settings["n_runs"] else ""
     return (
         f"The clustering was audited with {versions[0]} ({', '.join(versions[1:])}), with seed "
         f"{report.seed} on device {settings['device']}. {_preparation(report.recipe)} Distances "
         f"are Euclidean over these markers{scaled}: {_listed(report.markers, most=MOST_MARKERS)}. "
-        "States and confidence come from Trust Orbit Computation (TOC), on a graph of "
+        f"{state}States and confidence come from Trust Orbit Computation (TOC), on a graph of "
         f"{settings['n_neighbors']} nearest neighbours among landmark cells (n_landmarks = "
         f"{settings['n_landmarks']:,}). A cell counts as confident from "
         f"{settings['min_confidence']:g}. Separation was scored by the Overlap Index and the gap "
@@ -73,16 +76,18 @@ def methods(report: AuditTables) -> str:
     )
 
 
-def _preparation(recipe: dict[str, Any] | None) -> str:
-    if recipe is None:
+def _preparation(stored: dict[str, Any] | None) -> str:
+    if stored is None:
         return "Values were used as given: any transform was applied beforehand."
+    recipe = check_recipe(stored)
     if recipe["raw"]:
         return "Values were used as stored in the FCS files, with no compensation or transform."
-    compensation = (
-        "compensated with each file's spillover matrix where it had one"
-        if recipe["compensation"]
-        else "not compensated"
-    )
+    if not recipe["compensation"] or recipe["compensated"] == NONE:
+        compensation = "not compensated"
+    elif recipe["spillover"]["channels"]:
+        compensation = "compensated with one given spillover matrix"
+    else:
+        compensation = "compensated with each file's spillover matrix where one was still to apply"
     if recipe["transform"] == "none":
         return f"Values from the FCS files were {compensation}, and no transform was applied."
     groups = defaultdict(list)

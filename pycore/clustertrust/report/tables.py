@@ -9,6 +9,7 @@ import pandas as pd
 
 from clustertrust.plot.style import printable
 from clustertrust.plot.tables import AuditTables
+from clustertrust.preprocessing.recipe import check_recipe
 
 MOST_ROWS, MOST_MARKERS = 2000, 100
 TEXT, COUNT, PERCENT, SCORE, LEVEL = "", ",.0f", ".1f", ".2f", ".3g"
@@ -83,6 +84,9 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
             [("Cluster", TEXT, clusters.index)] + [(name, LEVEL, part) for name, part in medians]
         ),
     }
+    if left_out := report.recipe and check_recipe(report.recipe)["left_out"]:
+        channels = [", ".join(names) for names in left_out.values()]
+        tables["left_out"] = _table([("Why", TEXT, list(left_out)), ("Channels", TEXT, channels)])
     if report.samples is not None:
         tables["samples"] = _select(report.samples, SAMPLE_COLUMNS)
     if report.populations is not None:

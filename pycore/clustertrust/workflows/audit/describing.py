@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._utils.labels import UNASSIGNED
-from clustertrust._utils.matrix import Cells
+from clustertrust._utils.matrix import Cells, check_matrix
 from clustertrust._utils.seeds import stream
 from clustertrust._version import __version__
 from clustertrust.toc.assignments import Assignments
@@ -24,10 +24,13 @@ LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba")
 GRAPH_SETTINGS = ("standardize", "n_neighbors", "n_landmarks")
 
 
-def describe(model: Model, cells: Cells, assignments: Assignments) -> Audit:
+def describe(
+    model: Model, cells: Cells, assignments: Assignments, state: pd.DataFrame | None = None
+) -> Audit:
     """The audit of `cells`, which are the model's own or new ones, without samples or truth.
 
     Borders are those of the model's landmarks. A cluster with none of these cells has no scores.
+    `state` holds the same cells' state markers, which get medians and nothing else.
     """
     names, seed, codes = model.partition.names, model.request.seed, assignments.labels
     points = as_clustered(model, cells.values)
@@ -39,6 +42,9 @@ def describe(model: Model, cells: Cells, assignments: Assignments) -> Audit:
     columns = range(cells.values.shape[1]) if cells.markers is None else cells.markers
     markers = [str(name) for name in columns]
     medians = tables.median_table(cells.values, codes, len(names), markers)
+    if state is not None:
+        values, state_names = check_matrix(state).values, list(map(str, state))
+        medians = medians.join(tables.median_table(values, codes, len(names), state_names))
     return Audit(
         cells=cell_table(assignments, names, cells.index),
         clusters=pd.concat([clusters, medians.set_axis(clusters.index)], axis=1),
