@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrust._utils.frames import foreign_column
 from clustertrust._utils.messages import Message, Value
 
 UNASSIGNED = -1  # the clusterer saw the cell and gave it no cluster
@@ -41,7 +42,7 @@ def encode_labels(
     """
     if isinstance(labels, Labels):
         return labels
-    column = _as_column(labels, name)
+    column = _as_column(foreign_column(labels, name), name)
     index = column.index if isinstance(column, pd.Series) else None
     if like is not None:
         if len(column) != len(like):

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from clustertrust._compute.shared_context import restore_warning_filters
+from clustertrust._utils.frames import foreign_frame
 from clustertrust._utils.messages import Message, Option, Part, Position, Term, name_list, warn
 
 MAX_CELLS = 1_000_000_000
@@ -43,10 +44,12 @@ def check_matrix(
 ) -> Cells:
     """Check `X`, without a copy where it already holds floats.
 
-    Given the `markers` of a fitted model, take those columns of a DataFrame by name.
+    Given the `markers` of a fitted model, take those columns of a data frame by name.
     """
     if isinstance(X, str | PathLike):
         raise ValueError(f"X must be a table, not the path {str(X)!r}. read_fcs reads FCS files.")
+    foreign = foreign_frame(X, "X")
+    X = X if foreign is None else foreign
     if hasattr(X, "shape") and not (hasattr(X, "__array__") or sparse.issparse(X)):
         # NumPy would walk through such a container, an AnnData for one, slice by slice.
         raise ValueError(
@@ -60,7 +63,7 @@ def check_matrix(
         X = X.iloc[:, match_markers(X.columns, markers)]
     _check_size(X, keep_sparse)
     if isinstance(X, pd.DataFrame):
-        index, markers = X.index, X.columns
+        index, markers = X.index if foreign is None else None, X.columns
         X = _frame_values(X)
     else:
         markers = None

@@ -72,7 +72,7 @@ def run_ensemble(
     estimator: Any, X: Any, cells: Cells, n_runs: int, subsample: float, seed: int
 ) -> list[np.ndarray]:
     """`ensemble` with checked options. `cells` is `X`, checked."""
-    data = X if isinstance(X, pd.DataFrame) else cells.values
+    data = _with_names(X, cells)
     subsets = _subsets(len(cells), n_runs, subsample, stream(seed, 0))
     runs = list(zip(_run_seeds(seed, n_runs), subsets, strict=True))
     if hasattr(estimator, "labels_of_runs"):
@@ -163,7 +163,7 @@ def kmeans_ensemble(
             )
         )
     check_geometry(cells)
-    data = X if isinstance(X, pd.DataFrame) and return_models else cells.values
+    data = _with_names(X, cells) if return_models else cells.values
     jobs = [(KMeans(**options, random_state=seed), data) for seed in seeds]
     models = run_jobs(KMeans.fit, jobs, "Clustering", use_threads=not callable(init))
     summary = pd.DataFrame(
@@ -182,6 +182,15 @@ def kmeans_ensemble(
 def _run_seeds(seed: int, n_runs: int) -> list[int]:
     rng = np.random.default_rng(seed)
     return [draw_seed(rng) for _ in range(n_runs)]
+
+
+def _with_names(X: Any, cells: Cells) -> Any:
+    """What a clusterer gets: pandas for any data frame, and otherwise the checked values."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if cells.markers is None:
+        return cells.values
+    return pd.DataFrame(cells.values, cells.index, cells.markers, copy=False)
 
 
 def _subsets(

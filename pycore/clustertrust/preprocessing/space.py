@@ -3,11 +3,13 @@
 Marker names cannot say so: all assays share them, and every PCA has a first component.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from clustertrust._utils.messages import Message, Term
 from clustertrust._utils.options import check_choice, check_number
@@ -77,6 +79,21 @@ def check_same_space(new: Space | None, fitted: Space | None) -> None:
         )
 
 
+def match_components(X: Any, fitted: Space | None, markers: pd.Index | None) -> Any:
+    """`X`, with components under a model's names: scanpy's pca_1 is Seurat's PC_1."""
+    if fitted is None or fitted.dimred is None or markers is None:
+        return X
+    wanted = _component_numbers(markers)
+    if not (wanted and isinstance(X, pd.DataFrame) and are_first_components(X.columns)):
+        return X
+    names = dict(zip(wanted, markers, strict=True))
+    return X.set_axis([names.get(n, name) for n, name in enumerate(X.columns, 1)], axis=1)
+
+
+def are_first_components(names: pd.Index) -> bool:
+    return _component_numbers(names) == list(range(1, len(names) + 1))
+
+
 def dimred_key(name: str) -> str:
     """What "X_pca", "pca" and "PCA" have in common."""
     return name.removeprefix("X_").casefold()
@@ -93,3 +110,11 @@ def _names_differ(new: Space, fitted: Space) -> bool:
     # Each kind of container has its own name for transformed values, but all agree on "counts".
     is_named = all(place != (None, None) for place in places)
     return is_named and ("counts" in places[0]) != ("counts" in places[1])
+
+
+def _component_numbers(names: pd.Index) -> list[int] | None:
+    """The numbers of components that are named alike, such as PC1 and PC2."""
+    matches = [re.fullmatch(r"(.*?)(\d+)", str(name)) for name in names]
+    found = [match for match in matches if match]
+    is_alike = len(found) == len(names) and len({match[1] for match in found}) == 1
+    return [int(match[2]) for match in found] if is_alike else None

@@ -6,7 +6,8 @@ from clustertrust._utils.messages import warn
 
 TRANSFORMED_LIMIT = 20  # arcsinh, logicle and log values stay below this
 SAMPLE_VALUES = 200_000
-FEWEST_CELLS = 200  # with fewer, the brightest 1% is a cell or two
+FEWEST_CELLS = 200
+FEWEST_BRIGHT = 10  # cells that stand for the brightest 1% of a small set
 # Of a marker's range, the share that its brightest 1% of cells take up. For the median marker of a
 # labelled set it is at most 0.23 after arcsinh, and at least 0.33 with that undone.
 LONG_TAIL = 0.28
@@ -32,9 +33,12 @@ def looks_untransformed(values: np.ndarray) -> bool:
         return False
     if sample.min() == 0 and np.mean(sample == 0) > SPARSE_COUNTS and not (sample % 1).any():
         return True
-    low, body, high, top = np.quantile(sample, [0.05, 0.95, 0.99, 0.999], axis=0, method="nearest")
-    # A few far outliers stretch only the very end of a tail.
+    bright = max(0.01, FEWEST_BRIGHT / len(sample))
+    shares = [bright / 10, 0.05, 1 - 5 * bright, 1 - bright, 1 - bright / 10]
+    bottom, low, body, high, top = np.quantile(sample, shares, axis=0, method="nearest")
+    # A few far outliers stretch only the very end of a tail, and plain noise stretches both tails.
     is_long = (top - high > LONG_TAIL * (top - low)) & (high - body > NORMAL_TAIL * (high - low))
+    is_long &= top - high > low - bottom
     return bool(np.mean(high - low > TRANSFORMED_LIMIT) > 0.5 and is_long.mean() >= 0.5)
 
 

@@ -1,17 +1,22 @@
-"""TOC and the audit on AnnData, in the manner of `scanpy.tl`. Both write into `adata`."""
+"""TOC and the audit on AnnData, in the manner of `scanpy.tl`. All write into `adata`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from clustertrust._version import __version__
 from clustertrust.plot.tables import MEDIAN_SUFFIX
+from clustertrust.preprocessing.space import check_same_space, match_components
 from clustertrust.tl.inputs import (
     check_adata,
     choose_source,
     obs_column,
     recorded_source,
+    refuse_untransformed,
+    source_for,
 )
 from clustertrust.toc.estimator import TOC
 from clustertrust.workflows.audit import auditing
@@ -20,7 +25,7 @@ from clustertrust.workflows.audit.result import Audit
 if TYPE_CHECKING:
     from anndata import AnnData
 
-__all__ = ["audit", "toc"]
+__all__ = ["annotate", "audit", "toc"]
 
 _CELL_COLUMNS = ("state", "confidence", "runner_up", "cake")
 
@@ -44,8 +49,8 @@ def toc(
     adata : AnnData
     n_clusters : int or "auto", default="auto"
     use_rep : str, optional
-        "X" or a key of `obsm`. The default is "X_pca" if it exists and there are more than 50
-        variables, and otherwise "X".
+        "X" or a key of `obsm`. The default is "X_pca" or "pca" if it exists and there are more
+        than 50 variables, and otherwise "X". Untransformed values are used only if named.
     layer : str, optional
         A key of `layers`, in place of `X`.
     n_pcs : int, optional
@@ -63,7 +68,7 @@ def toc(
     Returns
     -------
     TOC
-        The fitted model.
+        The fitted model, which knows where its values came from. `annotate` applies it.
     """
     check_adata(adata, key_added)
     source = choose_source(adata, use_rep, layer, n_pcs, mask_var)
@@ -71,23 +76,58 @@ def toc(
     params = model.get_params() | {"y": y}
     if isinstance(model.init, str) and model.init not in ("graph", "kmeans"):
         model.set_params(init=obs_column(adata, "init", model.init))
-    model.fit(source.cells(adata), obs_column(adata, "y", y))
+    cells = source.cells(adata)
+    if use_rep is None and layer is None:
+        refuse_untransformed(cells, source)
+    model.fit(cells, obs_column(adata, "y", y))
+    model.model_ = replace(model.model_, space=source.space(adata))
 
-    # Text, as scanpy's clusters are. A column of numbers that has gaps holds floats.
-    names = pd.Index(
-        [str(int(name) if isinstance(name, float) else name) for name in model.clusters_.tolist()],
-        name="cluster",
-    )
-    cells = model.annotate()
-    for column in ("cluster", "runner_up"):
-        cells[column] = _categorical(cells[column], model.clusters_, names)
-    adata.obs[key_added] = cells["cluster"].array
-    _store_cell_columns(adata, key_added, cells)
+    names = _store_clusters(adata, key_added, model, model.annotate())
     adata.uns[key_added] = {
         "params": _params(params | {"random_state": model.seed_}) | source.params(),
         "clusters": model.cluster_table().set_axis(names),
     }
     return model
+
+
+def annotate(
+    adata: "AnnData",
+    model: TOC,
+    *,
+    use_rep: str | None = None,
+    layer: str | None = None,
+    key_added: str = "toc",
+) -> pd.DataFrame:
+    """Label the cells of `adata` with a fitted model, and store the results as `toc` does.
+
+    Parameters
+    ----------
+    adata : AnnData
+    model : TOC
+        Fitted, in Python or in R. Variables are matched by name.
+    use_rep, layer : str, optional
+        As for `toc`. The default is the place that the model was fitted on, or else "X". Another
+        place than that, or a PCA with other loadings, is refused.
+    key_added : str, default="toc"
+        As for `toc`. `uns` gets only the "params".
+
+    Returns
+    -------
+    DataFrame
+        As from `TOC.annotate`.
+    """
+    check_adata(adata, key_added)
+    if not isinstance(model, TOC):
+        raise ValueError(f"model must be a fitted TOC, not {type(model).__name__}.")
+    check_is_fitted(model)
+    fitted = model.model_
+    source = source_for(fitted, adata, use_rep, layer)
+    check_same_space(source.space(adata), fitted.space)
+    cells = model.annotate(match_components(source.cells(adata), fitted.space, fitted.markers))
+    _store_clusters(adata, key_added, model, cells)
+    params = {"standardize": fitted.request.settings.standardize}
+    adata.uns[key_added] = {"params": _params(params) | source.params()}
+    return cells
 
 
 def audit(
@@ -142,7 +182,10 @@ def audit(
     if isinstance(runs, list | tuple):
         runs = [obs_column(adata, "runs", run) for run in runs]
     truth, samples = obs_column(adata, "truth", truth), obs_column(adata, "samples", samples)
-    report = auditing.audit(source.cells(adata), labels, truth, samples, runs=runs, **options)
+    cells = source.cells(adata)
+    if choice["use_rep"] is None and choice["layer"] is None:
+        refuse_untransformed(cells, source)
+    report = auditing.audit(cells, labels, truth, samples, runs=runs, **options)
 
     names = report.clusters.index
     runner_up = _categorical(report.cells["runner_up"], names, names)
@@ -150,6 +193,19 @@ def audit(
     params |= report.settings | {"random_state": report.seed}
     adata.uns[key_added] = {"params": _params(params) | source.params(), **_audit_tables(report)}
     return report
+
+
+def _store_clusters(adata: "AnnData", key: str, model: TOC, cells: pd.DataFrame) -> pd.Index:
+    """Put a table from `model.annotate` into `obs`, and return the clusters' names there."""
+    # Text, as scanpy's clusters are. A column of numbers that has gaps holds floats.
+    names = pd.Index(
+        [str(int(name) if isinstance(name, float) else name) for name in model.clusters_.tolist()],
+        name="cluster",
+    )
+    adata.obs[key] = _categorical(cells["cluster"], model.clusters_, names)
+    runner_up = _categorical(cells["runner_up"], model.clusters_, names)
+    _store_cell_columns(adata, key, cells.assign(runner_up=runner_up))
+    return names
 
 
 def _categorical(labels: pd.Series, clusters: Any, names: pd.Index) -> pd.Categorical:

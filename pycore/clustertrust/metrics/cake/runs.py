@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrust._utils.frames import foreign_frame
 from clustertrust._utils.labels import MISSING, Labels, encode_labels
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.messages import Position, Value, entry_of
@@ -98,6 +99,8 @@ def find_patterns(runs: list[Labels]) -> Runs:
 def _name_runs(runs: Any, cells: Cells | None, name: str) -> list[tuple[Any, Any]]:
     if isinstance(runs, Mapping):
         return list(runs.items())
+    if (foreign := foreign_frame(runs, name)) is not None:
+        return [(key, run.array) for key, run in _name_runs(foreign, cells, name)]
     if isinstance(runs, pd.DataFrame):
         rows_are_runs = cells is not None and len(runs) != len(cells) == runs.shape[1]
         return list((runs.T if rows_are_runs else runs).items())

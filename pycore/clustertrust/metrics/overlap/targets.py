@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from clustertrust._compute.groups import rows_by_group
+from clustertrust._utils.frames import foreign_column, foreign_frame
 from clustertrust._utils.labels import encode_labels
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.messages import warn
@@ -69,6 +70,9 @@ class Targets:
 
 def read_targets(y: Any, cells: Cells) -> Targets:
     """Line `y` up with `cells`. Labels are numbered by first appearance."""
+    y = foreign_column(y, "y")
+    if (foreign := foreign_frame(y, "y")) is not None:
+        y, cells = foreign, Cells(cells.values, None, cells.markers)  # so rows match by position
     if sparse.issparse(y) or (len(getattr(y, "shape", ())) == 2 and y.shape[1] != 1):
         rows, codes, classes = _read_indicator(y, cells)
     elif _holds_collections(y):

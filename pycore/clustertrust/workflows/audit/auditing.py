@@ -23,6 +23,7 @@ from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
 from clustertrust.metrics.scores import ClusterScore
+from clustertrust.preprocessing.untransformed import warn_if_untransformed
 from clustertrust.toc import fitting
 from clustertrust.toc.estimator import TOC
 from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
@@ -103,6 +104,7 @@ def audit(
     values = cells.values if is_labelled.all() else cells.values[is_labelled]
     labelled = Cells(values, None, cells.markers)
     check_cells_differ(labelled)
+    warn_if_untransformed(labelled.values)
     if runs is not None:
         runs = check_runs(runs, cells, "runs")
     if not settings.standardize:
