@@ -3,11 +3,14 @@
 import inspect
 import re
 import tomllib
+from functools import cached_property
 
 import pytest
 
 import clustertrust as ct
 from clustertrust import datasets
+from clustertrust._utils.matrix import MAX_VALUES_TO_DENSIFY
+from clustertrust.metrics.scores.cluster_score import MAX_TABLE_ENTRIES
 from r_session import PACKAGE, needs_r, run_r
 
 pytestmark = needs_r
@@ -48,6 +51,7 @@ describe <- function(name) {
 list(
   exports = exports, functions = sapply(c(exports, methods[, 3]), describe, simplify = FALSE),
   requirements = space$REQUIREMENTS, cuda = space$CUDA_REQUIREMENTS,
+  limits = c(space$MAX_VALUES_TO_DENSIFY, space$MAX_TABLE_ENTRIES),
   python = space$PYTHON_VERSION, version = format(packageVersion("clustertrust"))
 )
 """
@@ -60,6 +64,8 @@ def python_calls():
     found |= {f"plot_{name}": getattr(ct.plot, name) for name in ct.plot.__all__}
     for owner in list(filter(inspect.isclass, found.values())):
         for name, method in inspect.getmembers(owner, inspect.isroutine):
+            if isinstance(method, cached_property):  # a field of R's list
+                continue
             if not name.startswith("_") and method.__module__.startswith("clustertrust."):
                 found[f"{name}.{owner.__name__}"] = method
     return {name: call for name, call in found.items() if name not in TIED_TO_PYTHON}
@@ -127,6 +133,10 @@ def test_r_declares_the_version_and_dependencies_of_the_core(package):
     assert list(package.rx2("cuda")) == project["optional-dependencies"]["cuda"]
     assert f">={package.rx2('python')[0]}" == project["requires-python"]
     assert package.rx2("version")[0] == ct.__version__
+
+
+def test_r_refuses_a_large_copy_at_the_limits_of_the_core(package):
+    assert list(package.rx2("limits")) == [MAX_VALUES_TO_DENSIFY, MAX_TABLE_ENTRIES]
 
 
 @pytest.mark.parametrize(
