@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 
 from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._utils.frames import foreign_frame
+from clustertrust._utils.markers import without_state
 from clustertrust._utils.messages import Message, Option, Part, Position, Term, name_list, warn
 
 MAX_CELLS = 1_000_000_000
@@ -44,7 +45,8 @@ def check_matrix(
 ) -> Cells:
     """Check `X`, without a copy where it already holds floats.
 
-    Given the `markers` of a fitted model, take those columns of a data frame by name.
+    Given the `markers` of a fitted model, take those columns of a data frame by name. Otherwise
+    take all but its state markers.
     """
     if isinstance(X, str | PathLike):
         raise ValueError(f"X must be a table, not the path {str(X)!r}. read_fcs reads FCS files.")
@@ -61,6 +63,8 @@ def check_matrix(
         X = X.to_frame()
     if isinstance(X, pd.DataFrame) and markers is not None:
         X = X.iloc[:, match_markers(X.columns, markers)]
+    else:
+        X = without_state(X)
     _check_size(X, keep_sparse)
     if isinstance(X, pd.DataFrame):
         index, markers = X.index if foreign is None else None, X.columns

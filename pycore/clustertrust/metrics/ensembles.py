@@ -14,6 +14,7 @@ from clustertrust._utils.clusterers import (
 )
 from clustertrust._utils.jobs import run_jobs
 from clustertrust._utils.labels import MISSING, decode_labels, encode_labels
+from clustertrust._utils.markers import without_state
 from clustertrust._utils.matrix import (
     Cells,
     check_geometry,
@@ -187,7 +188,7 @@ def _run_seeds(seed: int, n_runs: int) -> list[int]:
 def _with_names(X: Any, cells: Cells) -> Any:
     """What a clusterer gets: pandas for any data frame, and otherwise the checked values."""
     if isinstance(X, pd.DataFrame):
-        return X
+        return without_state(X)
     if cells.markers is None:
         return cells.values
     return pd.DataFrame(cells.values, cells.index, cells.markers, copy=False)

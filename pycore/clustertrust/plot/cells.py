@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._utils.labels import encode_labels
+from clustertrust._utils.markers import state_columns
 from clustertrust._utils.matrix import Cells, check_matrix
 from clustertrust._utils.messages import name_list
 from clustertrust._utils.options import check_choice, check_count
@@ -59,7 +60,8 @@ def scatter(
     ax : Axes, optional
     """
     color = check_choice("color", color, COLOURINGS)
-    data = check_matrix(X, min_cells=1)
+    may_be_state = x is not None and state_columns(X)
+    data = check_matrix(X, min_cells=1, markers=X.columns if may_be_state else None)
     table = _check_table(cells, color)
     rows = _matching_rows(table, data)
     is_outlier = (table["state"] == "ESCAPE").to_numpy()[rows]

@@ -51,18 +51,17 @@ class Compensation:
 
     def _shown_spillover(self, values: np.ndarray) -> np.ndarray:
         """For each pair of a bright dye and a detector, the share of its spillover that shows."""
-        stored = values[:, self.columns].astype(np.float64)
-        dyes = stored @ self.inverse
-        n_bright = int(BRIGHT_SHARE * len(stored))
-        noise = np.abs(np.quantile(stored, 0.02, axis=0))  # how far the dimmest lie from zero
-        shares = []
-        for dye, spillover in enumerate(self.matrix):
-            bright = np.argpartition(dyes[:, dye], -n_bright)[-n_bright:]
-            bright = bright[dyes[bright, dye] > 0]
-            if not len(bright):
-                continue
-            expected = dyes[bright, dye, None] * spillover
-            clear = (spillover >= MIN_SPILLOVER) & (np.median(expected, 0) > MIN_SIGNAL * noise)
-            clear[dye] = False
-            shares += np.quantile(stored[bright][:, clear] / expected[:, clear], 0.25, 0).tolist()
-        return np.array(shares)
+        stored = np.ascontiguousarray(values[:, self.columns].T)
+        dyes = self.inverse.T.astype(stored.dtype) @ stored
+        n_bright = int(BRIGHT_SHARE * len(values))
+        brightest = np.argpartition(dyes, -n_bright)[:, -n_bright:]
+        amounts = np.take_along_axis(dyes, brightest, axis=1)
+        dimmest = len(values) // 50
+        noise = np.abs(np.partition(stored, dimmest)[:, dimmest])
+        expected = np.median(amounts, axis=1)[:, None] * self.matrix
+        is_clear = (self.matrix >= MIN_SPILLOVER) & (expected > MIN_SIGNAL * noise)
+        is_clear &= ~np.eye(len(stored), dtype=bool) & (amounts.min(axis=1) > 0)[:, None]
+        dye, detector = np.nonzero(is_clear)
+        shown = stored[detector[:, None], brightest[dye]] / amounts[dye]
+        # The lower quartile, since some of the bright cells carry the detector's own dye too.
+        return np.partition(shown, n_bright // 4)[:, n_bright // 4] / self.matrix[dye, detector]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from clustertrust._utils.markers import marker_key
 
@@ -42,11 +43,14 @@ _MEASURES |= {"tof": "width", "t": "time to peak"}
 _LETTERED = re.compile(r"hla|gr\w*zyme|gzm|grz|ly.?(6|49)|bcl|cyclin|cathepsin|vegf|ig", re.I)
 
 
+# The files of a cohort repeat the same names.
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """The name in lower case, with one space for each run of punctuation."""
     return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).lower()).strip()
 
 
+@lru_cache(maxsize=4096)
 def isotope(name: str) -> tuple[str, int] | None:
     """The element, in lower case, and the mass in a name such as 170Er_CD3 or (Er170)Di."""
     if not (found := _METAL.search(name)):
@@ -54,11 +58,13 @@ def isotope(name: str) -> tuple[str, int] | None:
     return re.sub(r"[\d-]", "", found[1]).lower(), int(re.sub(r"\D", "", found[1]))
 
 
+@lru_cache(maxsize=4096)
 def without_metal(name: str) -> str:
     """What is left of a name without its isotope, which may be nothing."""
     return _METAL.sub("", name).strip(" _-")
 
 
+@lru_cache(maxsize=4096)
 def without_tags(name: str) -> str:
     """What is left of a name without its isotope, dye, pulse measure and mark of compensation."""
     return _DYE.sub("", without_metal(pulse(uncompensated(name))[0])).strip(" _-:")

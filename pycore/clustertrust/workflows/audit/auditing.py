@@ -10,6 +10,7 @@ from clustertrust._compute.shared_context import restore_warning_filters
 from clustertrust._utils.clusterers import check_clusterer
 from clustertrust._utils.devices import check_device
 from clustertrust._utils.labels import Labels, encode_labels
+from clustertrust._utils.markers import state_table
 from clustertrust._utils.matrix import (
     DROP_OR_STANDARDIZE,
     Cells,
@@ -60,7 +61,8 @@ def audit(
     Parameters
     ----------
     X : array-like of shape (n_cells, n_markers)
-        The values that were clustered.
+        The values that were clustered. The state markers of a table from `read_fcs` only get
+        their medians.
     labels : array-like of shape (n_cells,)
         At most 1,000 clusters. Cells labelled -1 or not at all are left out.
     truth : array-like of shape (n_cells,), optional
@@ -114,7 +116,9 @@ def audit(
 
     request = Request("names", codes, names, settings, seed)
     model = fitting.from_labels(labelled, recipe_of(X), request, device)
-    report = describe(model, labelled, model.assignments)
+    state = state_table(X)
+    state = None if state is None else state[is_labelled]
+    report = describe(model, labelled, model.assignments, state)
     cell_table = tables.cell_table(model.assignments, given)
     if runs is not None:
         cake = scores.cake_scores(as_clustered(model, cells.values), runs, device)

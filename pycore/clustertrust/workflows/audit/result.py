@@ -41,7 +41,8 @@ class Audit(AuditTables):
     preview : DataFrame
         A sample of the cells for the page: "PC1", "PC2", "cluster", "state" and "confidence".
     n_unlabelled : int
-    markers : list of str
+    markers, state_markers : list of str
+        Those that were clustered, and those that only have medians.
     recipe : dict or None
         How `read_fcs` prepared the cells.
     settings : dict
