@@ -64,7 +64,7 @@ known_samples <- function(cells) {
 
 new_audit <- function(report, ids) {
   clusters <- levels(report$clusters$cluster)
-  report$cells <- per_cell(report$cells, ids)
+  report$cells <- with_file_ids(per_cell(report$cells, ids), report$file_ids)
   report[c("clusters", "populations")] <- lapply(report[c("clusters", "populations")], name_rows)
   dimnames(report$overlap) <- list(cluster = clusters, competitor = clusters)
   dimnames(report$medians) <- list(cluster = clusters, marker = report$markers)
@@ -118,7 +118,7 @@ to_html <- function(object, ...) {
 #' @export
 to_html.Audit <- function(object, path, title = "Clustering audit", ...) {
   check_no_dots(...)
-  report <- unclass(object)[setdiff(names(object), c("cells", "medians"))]
+  report <- unclass(object)[setdiff(names(object), c("cells", "medians", "file_ids"))]
   is_table <- vapply(report, is.data.frame, TRUE)
   report[is_table] <- lapply(report[is_table], table_parts)
   report$overlap <- number_parts(report$overlap)

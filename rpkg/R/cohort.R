@@ -8,6 +8,9 @@
 #'   `labelled/*.fcs`. They appear together at the end, with the model's cluster numbers.
 #' @param model An unfitted [TOC()] gives the settings and the seed. The default is `TOC()`. A
 #'   fitted one, or the path of a saved one, is applied as it is, with its own recipe.
+#' @param gates A FlowJo workspace that gates some of the files. The model learns its populations
+#'   from those, and labels all files with them.
+#' @param populations The gates to learn, as for [read_gates()].
 #' @param sample_size The cells held in memory, to fit and audit. A smaller cohort is used whole.
 #' @param copies Whether `folder` gets the labelled copies, which are as large as the files.
 #' @return A list of class `Cohort`: the fitted `model`; the `report`, as from [audit()]; its tables
@@ -21,18 +24,23 @@
 #' head(cohort$samples)
 #' @export
 run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000, markers = NULL,
-                       transform = NULL, cofactor = NULL, compensate = NULL, copies = TRUE,
+                       transform = NULL, cofactor = NULL, compensate = NULL, dataset = NULL,
+                       offsets = NULL, gates = NULL, populations = NULL, copies = TRUE,
                        verbose = TRUE) {
   model <- if (is_string(model)) load_model(model) else model %||% TOC()
   if (!inherits(model, "TOC")) {
     fail("model must be a TOC() or the path of a saved one, not ", describe(model), ".")
+  }
+  if (!is.null(gates)) {
+    gates <- workspace_path(gates, "gates")
   }
   reply <- call_core(
     "run_cohort",
     paths = path_list(paths), folder = if (!is.null(folder)) one_path(folder, "folder"),
     model = toc_parts(seeded(model$settings), model$state), sample_size = sample_size,
     markers = markers, transform = transform, cofactor = by_name(cofactor),
-    compensate = compensate, copies = copies, verbose = verbose
+    compensate = compensate, copies = copies, verbose = verbose, gates = gates,
+    populations = populations, dataset = dataset, offsets = offsets
   )
   report <- new_audit(reply$report, reply$ids)
   fields <- list(model = if (is.null(model$state)) new_toc(reply$model) else model, report = report)

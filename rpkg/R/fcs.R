@@ -1,3 +1,5 @@
+ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources")
+
 #' Read FCS files into a table that is ready to cluster
 #'
 #' Each file gets its stored scaling, its own spillover compensation, and then arcsinh. All files
@@ -15,6 +17,10 @@
 #' @param raw Give every channel as stored.
 #' @param recipe A model's `recipe`, to read new files as its own were read. It takes the place of
 #'   the defaults above.
+#' @param dataset Which data set to read from files that hold several. The default is the first. In
+#'   an LMD file, the second has the same events at full resolution.
+#' @param offsets `"header"` or `"text"`: which to believe where a file's HEADER and TEXT disagree
+#'   on where its events start, and both could be right.
 #' @param verbose Whether to say what was done and left out.
 #' @return A data frame of `sample`, `event` (from 1 in each file) and the markers. The first two
 #'   follow the cells into every result. Its attribute `recipe` says how the values were prepared,
@@ -28,12 +34,14 @@
 #' cells[1:3, 1:6]
 #' @export
 read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, compensate = NULL,
-                     raw = FALSE, recipe = NULL, verbose = TRUE) {
+                     raw = FALSE, recipe = NULL, dataset = NULL, offsets = NULL,
+                     verbose = TRUE) {
   check_flag(verbose, "verbose")
   reply <- call_core(
     "read_fcs",
     paths = path_list(paths), markers = markers, transform = transform,
-    cofactor = by_name(cofactor), compensate = compensate, raw = raw, recipe = recipe_parts(recipe)
+    cofactor = by_name(cofactor), compensate = compensate, raw = raw, recipe = recipe_parts(recipe),
+    dataset = dataset, offsets = offsets
   )
   if (verbose) {
     message(reply$report)
@@ -41,7 +49,7 @@ read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, c
   structure(
     event_table(reply),
     recipe = new_recipe(reply$recipe), fingerprint = reply$fingerprint, report = reply$report,
-    class = c("fcs_cells", "data.frame")
+    sources = reply$sources, class = c("fcs_cells", "data.frame")
   )
 }
 
@@ -55,18 +63,27 @@ event_table <- function(reply) {
 `[.fcs_cells` <- function(x, ...) {
   part <- NextMethod()
   if (is.data.frame(part)) {
-    for (name in c("recipe", "fingerprint")) attr(part, name) <- attr(x, name)
+    for (name in ORIGIN_ATTRIBUTES) attr(part, name) <- attr(x, name)
   }
   part
 }
 
 # Without the events, nothing can show that the recipe still describes the values.
 origin_parts <- function(X, events) {
-  attrs <- attributes(X)[intersect(c("recipe", "fingerprint"), names(attributes(X)))]
+  attrs <- attributes(X)[intersect(ORIGIN_ATTRIBUTES, names(attributes(X)))]
   if (!is.null(events) && !is.null(attrs$recipe)) {
     attrs$recipe <- recipe_parts(attrs$recipe)
     list(events = event_parts(events), attrs = attrs)
   }
+}
+
+# As a column, the files' identity survives merge(), rbind() and the like.
+with_file_ids <- function(results, file_ids) {
+  if (length(file_ids) && !is.null(results$sample)) {
+    samples <- as.factor(results$sample)
+    results$file_id <- factor(unname(unlist(file_ids)[levels(samples)]))[as.integer(samples)]
+  }
+  results
 }
 
 #' Write labelled copies of FCS files
@@ -78,9 +95,13 @@ origin_parts <- function(X, events) {
 #'
 #' @param paths The originals, as they were given to [read_fcs()].
 #' @param table A data frame of `sample`, `event`, `cluster`, `state` and `confidence`, as from
-#'   [predict.TOC()], or a model or an audit of those cells.
-#' @param folder Where the copies go, as `<sample>.fcs`.
+#'   [predict.TOC()], or a model or an audit of those cells. Keep its column `file_id`, by which
+#'   other files of the same names are refused.
+#' @param folder Where the copies go, as `<sample>.fcs`, with `cluster_key.csv`, which says what
+#'   their numbers stand for.
 #' @param overwrite Whether to replace files of the same name in `folder`.
+#' @param dataset,offsets As for [read_fcs()]. By default, the data set is the one that `table` was
+#'   made from.
 #' @return The paths of the copies, invisibly.
 #' @examples
 #' folder <- tempfile()
@@ -88,7 +109,7 @@ origin_parts <- function(X, events) {
 #' model <- TOC(read_fcs(folder, verbose = FALSE), n_clusters = 8)
 #' basename(write_fcs(folder, predict(model), tempfile()))
 #' @export
-write_fcs <- function(paths, table, folder, overwrite = FALSE) {
+write_fcs <- function(paths, table, folder, overwrite = FALSE, dataset = NULL, offsets = NULL) {
   if (is_container(table)) {
     fail("table cannot be a container, which does not record each cell's file and event.")
   }
@@ -100,11 +121,11 @@ write_fcs <- function(paths, table, folder, overwrite = FALSE) {
       "for cells from read_fcs()."
     )
   }
+  wanted <- c(wanted, grep("^file_id", names(table), value = TRUE))
   copies <- call_core(
     "write_fcs",
     paths = path_list(paths), table = event_parts(table[wanted]),
-    acquisitions = attr(table, "acquisitions"), folder = one_path(folder, "folder"),
-    overwrite = overwrite
+    folder = one_path(folder, "folder"), overwrite = overwrite, dataset = dataset, offsets = offsets
   )
   invisible(as.character(copies))
 }

@@ -3,7 +3,8 @@ label_parts <- function(labels, name, cells = NULL) {
   if (is.null(labels)) {
     return(NULL)
   }
-  labels <- in_order_of(as_column(from_metadata(labels, name, cells), name), name, cells)
+  labels <- by_event(from_metadata(labels, name, cells), name, cells$ids$events)
+  labels <- in_order_of(as_column(labels, name), name, cells)
   if (is.numeric(labels) && !is.object(labels)) number_parts(labels) else factor_parts(labels)
 }
 
@@ -38,6 +39,21 @@ from_metadata <- function(labels, name, cells) {
   metadata <- cell_metadata(cells$container)
   check_choice(labels, name, names(metadata))
   unname(metadata[[labels]])
+}
+
+# A table of sample, event and labels may have more events than are cells, and in any order.
+by_event <- function(labels, name, events) {
+  column <- setdiff(names(labels), EVENT_COLUMNS)
+  if (is.null(events) || !is.data.frame(labels) || length(labels) != 3 || length(column) != 1) {
+    return(labels)
+  }
+  samples <- unique(as.character(labels$sample))
+  place <- function(table) match(table$sample, samples) + length(samples) * as.double(table$event)
+  positions <- match(place(events), place(labels), incomparables = NA)
+  if (anyNA(positions) || anyDuplicated(place(labels))) {
+    fail(name, " must have one row for the sample and event of each cell.")
+  }
+  labels[[column]][positions]
 }
 
 as_column <- function(labels, name) {

@@ -6,6 +6,7 @@ REQUIREMENTS <- c(
   "threadpoolctl>=3.8", "tqdm>=4.70"
 )
 CUDA_REQUIREMENTS <- "torch>=2.11"
+FLOWJO_REQUIREMENTS <- "flowkit>=1.3"
 LOAD_FIRST <- paste(
   "Restart R, and call library(clustertrust) before anything starts Python. With a network",
   "connection, reticulate then fetches all that it needs."

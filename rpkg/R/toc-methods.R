@@ -10,8 +10,9 @@
 #'   dimension must lie in the same space as the fitted one. A new PCA does not, and is
 #'   refused if both have kept their loadings.
 #' @param row.names,optional Ignored.
-#' @return A data frame of `cluster`, `state`, `confidence` and `runner_up`, after `sample` and
-#'   `event` for cells from FCS files. A container comes back with those columns added.
+#' @return A data frame of `cluster`, `state`, `confidence` and `runner_up`, to which cells from
+#'   FCS files add `sample`, `event` and the `file_id` that [write_fcs()] checks. A container comes
+#'   back with the first four added.
 #' @examples
 #' odd <- seq(1, 150, by = 2)
 #' model <- TOC(iris[odd, 1:4], n_clusters = 3)
@@ -28,19 +29,20 @@ predict.TOC <- function(object, newdata = NULL, ..., key = "toc") {
   if (!is.null(cells$container)) {
     return(deliver(object, cells, key, reply$cells))
   }
-  structure(per_cell(reply$cells, cells$ids), acquisitions = reply$acquisitions)
+  with_file_ids(per_cell(reply$cells, cells$ids), reply$file_ids)
 }
 
 predict_files <- function(model, paths) {
   reply <- call_core("toc_annotate", model = fitted_parts(model), X = path_list(paths))
-  structure(per_cell(reply$cells, reply$ids), acquisitions = reply$acquisitions)
+  with_file_ids(per_cell(reply$cells, reply$ids), reply$file_ids)
 }
 
 #' @rdname predict.TOC
 #' @export
 as.data.frame.TOC <- function(x, row.names = NULL, optional = FALSE, ...) {
   columns <- unclass(check_fitted(x))[c("labels", "states", "confidence", "runner_up")]
-  per_cell(stats::setNames(columns, c("cluster", "state", "confidence", "runner_up")), x$ids)
+  names(columns) <- c("cluster", "state", "confidence", "runner_up")
+  with_file_ids(per_cell(columns, x$ids), x$file_ids)
 }
 
 #' Another number of clusters, without a new search

@@ -24,8 +24,9 @@ refused if both have kept their loadings.}
 \item{row.names, optional}{Ignored.}
 }
 \value{
-A data frame of \code{cluster}, \code{state}, \code{confidence} and \code{runner_up}, after \code{sample} and
-\code{event} for cells from FCS files. A container comes back with those columns added.
+A data frame of \code{cluster}, \code{state}, \code{confidence} and \code{runner_up}, to which cells from
+FCS files add \code{sample}, \code{event} and the \code{file_id} that \code{\link[=write_fcs]{write_fcs()}} checks. A container comes
+back with the first four added.
 }
 \description{
 Gives each cell a cluster, a state and a confidence from a fitted model. This is Python's

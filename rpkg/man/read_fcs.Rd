@@ -12,6 +12,8 @@ read_fcs(
   compensate = NULL,
   raw = FALSE,
   recipe = NULL,
+  dataset = NULL,
+  offsets = NULL,
   verbose = TRUE
 )
 }
@@ -34,6 +36,12 @@ The default is 5 for mass and 150 for flow cytometry.}
 
 \item{recipe}{A model's \code{recipe}, to read new files as its own were read. It takes the place of
 the defaults above.}
+
+\item{dataset}{Which data set to read from files that hold several. The default is the first. In
+an LMD file, the second has the same events at full resolution.}
+
+\item{offsets}{\code{"header"} or \code{"text"}: which to believe where a file's HEADER and TEXT disagree
+on where its events start, and both could be right.}
 
 \item{verbose}{Whether to say what was done and left out.}
 }

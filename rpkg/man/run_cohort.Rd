@@ -13,6 +13,10 @@ run_cohort(
   transform = NULL,
   cofactor = NULL,
   compensate = NULL,
+  dataset = NULL,
+  offsets = NULL,
+  gates = NULL,
+  populations = NULL,
   copies = TRUE,
   verbose = TRUE
 )
@@ -39,6 +43,17 @@ which means that it was transformed before it was saved. \code{"arcsinh"} and \c
 The default is 5 for mass and 150 for flow cytometry.}
 
 \item{compensate}{Whether to undo the spillover that each file records. \code{TRUE} by default.}
+
+\item{dataset}{Which data set to read from files that hold several. The default is the first. In
+an LMD file, the second has the same events at full resolution.}
+
+\item{offsets}{\code{"header"} or \code{"text"}: which to believe where a file's HEADER and TEXT disagree
+on where its events start, and both could be right.}
+
+\item{gates}{A FlowJo workspace that gates some of the files. The model learns its populations
+from those, and labels all files with them.}
+
+\item{populations}{The gates to learn, as for \code{\link[=read_gates]{read_gates()}}.}
 
 \item{copies}{Whether \code{folder} gets the labelled copies, which are as large as the files.}
 

@@ -4,17 +4,29 @@
 \alias{write_fcs}
 \title{Write labelled copies of FCS files}
 \usage{
-write_fcs(paths, table, folder, overwrite = FALSE)
+write_fcs(
+  paths,
+  table,
+  folder,
+  overwrite = FALSE,
+  dataset = NULL,
+  offsets = NULL
+)
 }
 \arguments{
 \item{paths}{The originals, as they were given to \code{\link[=read_fcs]{read_fcs()}}.}
 
 \item{table}{A data frame of \code{sample}, \code{event}, \code{cluster}, \code{state} and \code{confidence}, as from
-\code{\link[=predict.TOC]{predict.TOC()}}, or a model or an audit of those cells.}
+\code{\link[=predict.TOC]{predict.TOC()}}, or a model or an audit of those cells. Keep its column \code{file_id}, by which
+other files of the same names are refused.}
 
-\item{folder}{Where the copies go, as \verb{<sample>.fcs}.}
+\item{folder}{Where the copies go, as \verb{<sample>.fcs}, with \code{cluster_key.csv}, which says what
+their numbers stand for.}
 
 \item{overwrite}{Whether to replace files of the same name in \code{folder}.}
+
+\item{dataset, offsets}{As for \code{\link[=read_fcs]{read_fcs()}}. By default, the data set is the one that \code{table} was
+made from.}
 }
 \value{
 The paths of the copies, invisibly.

@@ -44,7 +44,7 @@ def write_workspace(path, gates_by_file):
         )
     path.write_text(
         f'<Workspace xmlns:gating="{STANDARD}/gating" xmlns:data-type="{STANDARD}/datatypes" '
-        f'xmlns:transforms="{STANDARD}/transformations"><Groups/>'
+        f'xmlns:transforms="{STANDARD}/transformations" flowJoVersion="10.10.0"><Groups/>'
         f"<SampleList>{''.join(samples)}</SampleList></Workspace>"
     )
     return path

@@ -76,4 +76,52 @@ test_that("labels are not written into other files of the same names", {
   for (cells in list(other, read_fcs(other, verbose = FALSE))) {
     expect_refusal(write_fcs(folder, predict(model, cells), tempfile()), "another file")
   }
+  path <- withr::local_tempfile()
+  save_model(model, path)
+  cells <- read_fcs(folder, verbose = FALSE)
+  changed <- cells
+  changed$CD3 <- 2 * changed$CD3
+  table <- as.data.frame(model)
+  tables <- list(
+    model, load_model(path), cut(model, 2), TOC(changed, 4), audit(cells, model$labels),
+    run_cohort(folder, model = model, verbose = FALSE)$report, merge(cells, table),
+    rbind(table[1:9, ], table[700, ]), subset(table, event < 9)
+  )
+  for (table in tables) {
+    expect_length(write_fcs(folder, table, withr::local_tempdir()), 2)
+    expect_refusal(write_fcs(other, table, tempfile()), "another file")
+  }
+})
+
+test_that("what is made from private files is private", {
+  skip_on_os("windows")
+  folder <- withr::local_tempdir()
+  simulate_fcs(folder, 600, 2)
+  Sys.chmod(dir(folder, full.names = TRUE), "600")
+  cells <- read_fcs(folder, verbose = FALSE)
+  model <- TOC(cells, 4)
+  out <- withr::local_tempdir()
+  save_model(model, file.path(out, "model.ct"))
+  to_html(audit(cells, model$labels), file.path(out, "report.html"))
+  write_fcs(folder, model, out)
+  expect_identical(format(file.mode(dir(out, full.names = TRUE))), rep("600", 5))
+})
+
+test_that("the data set and the offsets can be chosen", {
+  folder <- simulated_folder()
+  model <- TOC(read_fcs(folder, dataset = 1, offsets = "text", verbose = FALSE), 4)
+  expect_identical(model$recipe$dataset, 1L)
+  expect_refusal(read_fcs(folder, dataset = 2), "too few for dataset = 2")
+  expect_refusal(run_cohort(folder, dataset = 2), "too few for dataset = 2")
+  expect_refusal(write_fcs(folder, model, tempfile(), dataset = 2), "too few for dataset = 2")
+  expect_refusal(read_fcs(folder, offsets = "both"), "offsets must be")
+})
+
+test_that("a table of labels by event is matched to the cells", {
+  cells <- read_fcs(simulated_folder(), verbose = FALSE)
+  gates <- data.frame(cells[EVENT_COLUMNS], gate = ifelse(cells$CD3 > 2, "T", "ungated"))
+  some <- cells$event %% 3 > 0
+  report <- audit(cells[some, ], gates[rev(seq_along(some)), ])
+  expect_identical(as.character(report$cells$cluster), gates$gate[some])
+  expect_refusal(audit(cells, gates[some, ]), "one row for the sample and event of each cell")
 })

@@ -12,6 +12,7 @@ from clustertrust._utils.messages import Message, Value
 
 UNASSIGNED = -1  # the clusterer saw the cell and gave it no cluster
 MISSING = -2  # None, NaN or NA
+EVENT_LEVELS = ["sample", "event"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def encode_labels(
     column = _as_column(foreign_column(labels, name), name)
     index = column.index if isinstance(column, pd.Series) else None
     if like is not None:
-        if len(column) != len(like):
+        # Gates cover every event of a file, and a table from `read_fcs` only the cells.
+        by_event = all(getattr(each, "names", None) == EVENT_LEVELS for each in (index, like.index))
+        if len(column) < len(like) or (len(column) > len(like) and not by_event):
             raise ValueError(
                 name + f" has {len(column):,} entries, but " + like_name + f" has {len(like):,}."
             )

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 import clustertrust as ct
+from clustertrust.io.atomic import ANY_MODE
+from clustertrust.io.fcs.sources import ID_COLUMN, Sources
 from clustertrust.metrics.overlap.state import label_array
 from clustertrust.r import incoming, outgoing
 from clustertrust.r.memory_order import in_order
@@ -36,7 +38,11 @@ def toc_cut(model: TOCFromOne, n_clusters: Any) -> Result:
 
 def toc_annotate(model: TOCFromOne, X: Any) -> Result:
     table = model.annotate(X)
-    return {"cells": _cell_table(table, model.clusters_), "ids": _ids(table.index), **table.attrs}
+    return {
+        "cells": _cell_table(table, model.clusters_),
+        "ids": _ids(table.index),
+        **_sources(table),
+    }
 
 
 def toc_save(model: TOCFromOne, path: str, names: list[str] | None, events: Any) -> None:
@@ -54,8 +60,10 @@ def _toc(model: ct.TOC) -> Result:
     if not isinstance(model.init, str):
         settings["init"] = factor(model.init, model.clusters_)
     arrays = model_file.pack(replace(model.model_, rows=None))  # R keeps the cells' names itself
+    table = model.annotate()
     return {
-        "cells": _cell_table(model.annotate(), model.clusters_),
+        "cells": _cell_table(table, model.clusters_),
+        **_sources(table),
         "ids": _ids(model.model_.rows),
         "clusters": with_factors(model.cluster_table().reset_index(), model.clusters_, "cluster"),
         "cluster_centers": model.cluster_centers_,
@@ -67,9 +75,15 @@ def _toc(model: ct.TOC) -> Result:
 
 
 def _cell_table(table: pd.DataFrame, clusters: Any) -> pd.DataFrame:
+    table = table.drop(columns=ID_COLUMN, errors="ignore")  # R adds it, since it has the samples
     # With a single cluster, the runner-up is -1.
     runner_up = factor(table["runner_up"], clusters).set_categories([*map(outgoing.text, clusters)])
     return with_factors(table, clusters, "cluster").assign(runner_up=runner_up)
+
+
+def _sources(table: pd.DataFrame) -> Result:
+    sources = Sources.of_table(table)
+    return {"file_ids": sources.ids, "file_mode": sources.mode}
 
 
 def _ids(index: pd.Index | None) -> Result:
@@ -248,9 +262,13 @@ def read_fcs(**arguments: Any) -> Result:
     return _cells(ct.read_fcs(**arguments, verbose=False))
 
 
-def write_fcs(table: pd.DataFrame, acquisitions: str | None, **arguments: Any) -> list[Any]:
-    table.attrs["acquisitions"] = acquisitions
+def write_fcs(table: pd.DataFrame, **arguments: Any) -> list[Any]:
     return ct.write_fcs(table=table.set_axis(incoming.event_index(table)), **arguments)
+
+
+def read_gates(**arguments: Any) -> pd.DataFrame:
+    gates = ct.read_gates(**arguments)
+    return outgoing.events(gates.index).assign(gate=gates.array)
 
 
 def simulate_cytometry(**arguments: Any) -> Result:
@@ -282,7 +300,7 @@ def audit_to_html(report: Result, path: str, title: str) -> Any:
     clusters = report["clusters"].set_index("cluster")
     index, populations = clusters.index, report["populations"]
     tables = {
-        "cells": pd.DataFrame(),
+        "cells": Sources(mode=report.get("file_mode", ANY_MODE)).mark(pd.DataFrame()),
         "clusters": clusters,
         "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
         "populations": None if populations is None else populations.set_index("class"),
@@ -305,13 +323,17 @@ def _audit(report: ct.Audit) -> Result:
     order, samples, populations = report.clusters.index, report.samples, report.populations
     if samples is not None:
         samples = with_factors(samples, samples["sample"].unique(), "sample")
-    return vars(report) | {
-        "cells": _cell_table(report.cells, order),
-        "clusters": with_factors(report.clusters.reset_index(), order, "cluster", "rival"),
-        "samples": None if samples is None else with_factors(samples, order, "cluster"),
-        "populations": None if populations is None else _per_class(populations, order),
-        "overlap": report.overlap.to_numpy(),
-        "medians": report.medians.to_numpy(),
-        "borders": with_factors(report.borders, order, "cluster", "other"),
-        "preview": with_factors(report.preview, order, "cluster"),
-    }
+    return (
+        vars(report)
+        | _sources(report.cells)
+        | {
+            "cells": _cell_table(report.cells, order),
+            "clusters": with_factors(report.clusters.reset_index(), order, "cluster", "rival"),
+            "samples": None if samples is None else with_factors(samples, order, "cluster"),
+            "populations": None if populations is None else _per_class(populations, order),
+            "overlap": report.overlap.to_numpy(),
+            "medians": report.medians.to_numpy(),
+            "borders": with_factors(report.borders, order, "cluster", "other"),
+            "preview": with_factors(report.preview, order, "cluster"),
+        }
+    )

@@ -66,7 +66,7 @@ def _cells(
     if sparse.issparse(values):  # only a DataFrame carries names
         values = check_matrix(values, min_cells=1).values
     cells = pd.DataFrame(values, columns=markers, copy=False)
-    if recipe is not None:
+    if origin is not None:
         cells.attrs = origin["attrs"] | {"recipe": recipe}
     return cells
 

@@ -85,3 +85,13 @@ def test_the_text_minus_one_is_unassigned_and_comes_back_as_text(convert):
     assert ct.align_labels(labels, labels).tolist() == given
     assert ct.consensus_labels([labels, labels])[0].tolist() == given
     assert ct.ensemble(lambda X, seed: labels, np.eye(6), 2)[0].tolist() == given
+
+
+def test_labels_by_event_may_cover_more_events_than_the_cells():
+    index = pd.MultiIndex.from_product([["a", "b"], range(3)], names=["sample", "event"])
+    gates = pd.Series([*"uvwxyz"], index)
+    cells = encode_labels(gates.iloc[[5, 1]])
+    labels = encode_labels(gates, like=cells)
+    assert labels.classes[labels.codes].tolist() == ["z", "v"]
+    with pytest.raises(ValueError, match="different indexes"):
+        encode_labels(gates[:4], like=cells)

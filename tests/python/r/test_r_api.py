@@ -52,6 +52,7 @@ list(
   exports = exports, functions = sapply(c(exports, methods[, 3]), describe, simplify = FALSE),
   requirements = space$REQUIREMENTS, cuda = space$CUDA_REQUIREMENTS,
   limits = c(space$MAX_VALUES_TO_DENSIFY, space$MAX_TABLE_ENTRIES),
+  flowjo = space$FLOWJO_REQUIREMENTS,
   python = space$PYTHON_VERSION, version = format(packageVersion("clustertrust"))
 )
 """
@@ -131,6 +132,7 @@ def test_r_declares_the_version_and_dependencies_of_the_core(package):
     project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]
     assert list(package.rx2("requirements")) == project["dependencies"]
     assert list(package.rx2("cuda")) == project["optional-dependencies"]["cuda"]
+    assert list(package.rx2("flowjo")) == project["optional-dependencies"]["flowjo"]
     assert f">={package.rx2('python')[0]}" == project["requires-python"]
     assert package.rx2("version")[0] == ct.__version__
 

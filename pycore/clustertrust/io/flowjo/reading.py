@@ -11,7 +11,6 @@ from clustertrust._utils.progress import progress
 from clustertrust.io.fcs.events import event_index
 from clustertrust.io.fcs.header import FcsFile, check_files
 from clustertrust.io.fcs.listing import PathLike, Paths
-from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.flowjo.matching import has_same_start, match_files
 from clustertrust.io.flowjo.populations import choose_populations
 from clustertrust.io.flowjo.workspace import GatePath, WorkspaceSample, apply_gates, read_workspace
@@ -61,11 +60,8 @@ def read_gates(
         for file in files
     ]
     index = event_index([file.sample for file in files], [np.arange(len(own)) for own in codes])
-    gates = pd.Series(
-        pd.Categorical.from_codes(np.concatenate(codes), dtype=dtype), index, name="gate"
-    )
-    gates.attrs["sources"] = Sources.of_files(files).to_text()
-    return gates
+    gates = pd.Categorical.from_codes(np.concatenate(codes), dtype=dtype)
+    return pd.Series(gates, index, name="gate")
 
 
 def gate_files(

@@ -43,7 +43,7 @@ def read_workspace(path: Path) -> list[WorkspaceSample]:
         root = etree.fromstring(path.read_bytes(), etree.XMLParser(resolve_entities=False))
     except etree.XMLSyntaxError:
         root = None
-    if root is None or root.find("SampleList") is None:
+    if root is None or root.get("flowJoVersion") is None:
         raise ValueError(
             f"{path} is not a FlowJo 10 workspace, or is damaged. Save it from FlowJo as .wsp."
         )
