@@ -259,15 +259,15 @@ def data(tmp_path_factory):
     )
 
 
-def assert_same(found, wanted):
-    """Compare an rpy2 object with Python's, bit for bit."""
+def assert_same(found, wanted, rtol=0):
+    """Compare an rpy2 object with Python's, by default bit for bit."""
     from rpy2 import robjects
 
     if isinstance(found, robjects.ListVector):
         is_named = isinstance(wanted, dict | pd.DataFrame)
         parts = [part for _, part in wanted.items()] if is_named else wanted
         for found_part, part in zip(found, parts, strict=True):
-            assert_same(found_part, part)
+            assert_same(found_part, part, rtol)
     elif isinstance(found, robjects.FactorVector | robjects.StrVector):
         texts = [
             None if x is robjects.NA_Character else x for x in robjects.r["as.character"](found)
@@ -275,13 +275,15 @@ def assert_same(found, wanted):
         assert texts == [None if pd.isna(x) else str(x).removesuffix(".0") for x in wanted]
     else:
         numbers = np.array(robjects.r["as.double"](found))
-        np.testing.assert_array_equal(numbers, np.ravel(wanted, order="F"))
+        np.testing.assert_allclose(numbers, np.ravel(wanted, order="F").astype(float), rtol=rtol)
 
 
 @pytest.mark.filterwarnings("ignore:.*(gap does not decide|single prototype|first arrived)")
 @pytest.mark.parametrize("name", CASES)
 def test_r_gives_the_same_numbers(data, name):
-    assert_same(data.from_r.rx2(name), CASES[name][1](data))
+    # The gap's box rests on LAPACK's eigenvectors, whose last bits differ inside R's process.
+    rtol = 1e-12 if name.startswith("gap") else 0
+    assert_same(data.from_r.rx2(name), CASES[name][1](data), rtol)
 
 
 def test_a_model_saved_in_r_is_the_one_that_python_would_fit(data):
