@@ -4,6 +4,8 @@ import ast
 import os
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -42,3 +44,24 @@ def test_fit_in_a_fork_after_a_first_fit():
         "    print(pool.map(fit, [2, 3]))"
     )
     assert printed == "[2, 3]\n"
+
+
+def test_libraries_that_load_after_a_first_call_are_held_to_one_thread_too(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    printed = run_python(
+        "from threadpoolctl import threadpool_info\n"
+        "from clustertrust._compute.threads import map_threads\n"
+        "def pools(_):\n"
+        "    return [pool['num_threads'] for pool in threadpool_info()]\n"
+        "print(map_threads(pools, range(8))[0])\n"
+        "import sklearn.cluster\n"
+        "print(sum(map_threads(pools, range(8)), []))"
+    )
+    before, after = map(ast.literal_eval, printed.splitlines())
+    assert len(after) > 8 * len(before)
+    assert set(after) == {1}
+
+
+def test_the_project_declares_the_version_of_the_core():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert project["version"] == ct.__version__

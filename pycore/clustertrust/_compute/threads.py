@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import joblib
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController, get_cached_controller
 
 from clustertrust._compute.shared_context import SharedContext
 
@@ -57,7 +57,7 @@ def imap_threads[Item, Result](
         if len(items) == 1:
             yield function(items[0])
         else:
-            yield from _pool(os.getpid(), thread_count()).map(function, items)
+            yield from _pool(os.getpid(), thread_count()).map(partial(_run_task, function), items)
 
 
 def map_threads[Item, Result](
@@ -70,12 +70,15 @@ def map_threads[Item, Result](
 @cache
 def _pool(process_id: int, n_threads: int) -> ThreadPoolExecutor:
     # Keyed by process: a fork inherits no threads, and R's forks skip Python's at-fork hooks.
-    return ThreadPoolExecutor(n_threads, "clustertrust", initializer=_enter_pool)
+    return ThreadPoolExecutor(n_threads, "clustertrust")
 
 
-def _enter_pool() -> None:
+def _run_task[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     _this_thread.in_pool = _this_thread.is_limited = True
-    _native_pools().per_thread.limit(limits=1)
+    if (pools := _native_pools()) is not getattr(_this_thread, "limited_pools", None):
+        pools.per_thread.limit(limits=1)  # for good, as the thread is ours
+        _this_thread.limited_pools = pools
+    return function(item)
 
 
 class _NativePools(NamedTuple):
@@ -85,9 +88,13 @@ class _NativePools(NamedTuple):
     per_thread: ThreadpoolController
 
 
-@cache
 def _native_pools() -> _NativePools:
-    pools = ThreadpoolController()
+    # Looked up each time, since SciPy's and scikit-learn's libraries may load after a first call.
+    return _split_by_scope(get_cached_controller())
+
+
+@lru_cache(maxsize=1)
+def _split_by_scope(pools: ThreadpoolController) -> _NativePools:
     # A library is selected if it meets any of these.
     shared = pools.select(
         threading_layer=["pthreads", "windows"], internal_api="flexiblas", prefix="vcomp"

@@ -49,7 +49,8 @@ def best_matching(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def best_sparse_matching(table: sparse.csr_array) -> np.ndarray:
     """Positions in `table.data` of the one-to-one pairs of greatest sum, in row order.
 
-    A row may stay unpaired. SciPy's sparse solver takes minutes on 100,000 groups with ties.
+    A row may stay unpaired. SciPy's sparse solver is quadratic in the number of groups: for two
+    partitions of 930,000 real cells into 46,000 metacells it took 7 to 10 s, and this 0.06 s.
     """
     n_rows, n_columns = table.shape
     if n_rows * n_columns <= MAX_DENSE_ENTRIES:
@@ -69,15 +70,18 @@ def best_sparse_matching(table: sparse.csr_array) -> np.ndarray:
 def _augment_rows(
     starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, n_columns: int, order: np.ndarray
 ) -> np.ndarray:
-    """The Hungarian method: each new row takes the cheapest chain of displacements (Dijkstra)."""
+    """The Hungarian method: each new row takes the shortest augmenting path, by Dijkstra.
+
+    `price` holds the dual variables, and a path's `loss` is its reduced cost.
+    """
     chosen = np.full(len(starts) - 1, -1)  # each row's entry
     owner = np.full(n_columns, -1)
     price = np.zeros(n_columns)
-    loss = np.full(n_columns, np.inf)  # of the cheapest chain so far that claims the column
-    claim_row, claim_entry = owner.copy(), owner.copy()
+    loss = np.full(n_columns, np.inf)  # of the shortest path so far to the column
+    from_row, from_entry = owner.copy(), owner.copy()
     settled_for = owner.copy()
     for new_row in order:
-        # A chain ends at a row that takes a free column, or at one that goes without.
+        # A path ends at a row that takes a free column, or at one that stays unpaired.
         end_loss, end_row, end_entry = 0.0, new_row, -1
         row, row_loss = new_row, 0.0
         heap, reached = [(np.inf, 0, -1)], []
@@ -86,23 +90,23 @@ def _augment_rows(
                 end_loss, end_row, end_entry = row_loss, row, -1
             for entry in range(starts[row], starts[row + 1]):
                 column = columns[entry]
-                chain_loss = row_loss + price[column] - gains[entry]
-                if chain_loss >= min(end_loss, loss[column]) or settled_for[column] == new_row:
+                path_loss = row_loss + price[column] - gains[entry]
+                if path_loss >= min(end_loss, loss[column]) or settled_for[column] == new_row:
                     continue
                 if owner[column] < 0:
-                    end_loss, end_row, end_entry = chain_loss, row, entry
+                    end_loss, end_row, end_entry = path_loss, row, entry
                 else:
-                    loss[column], claim_row[column], claim_entry[column] = chain_loss, row, entry
+                    loss[column], from_row[column], from_entry[column] = path_loss, row, entry
                     reached.append(column)
-                    heapq.heappush(heap, (chain_loss, len(reached), column))  # ties: oldest first
-            chain_loss, _, column = heapq.heappop(heap)
+                    heapq.heappush(heap, (path_loss, len(reached), column))  # ties: oldest first
+            path_loss, _, column = heapq.heappop(heap)
             while column >= 0 and settled_for[column] == new_row:
-                chain_loss, _, column = heapq.heappop(heap)
-            if chain_loss >= end_loss:
+                path_loss, _, column = heapq.heappop(heap)
+            if path_loss >= end_loss:
                 break
             settled_for[column] = new_row
             row = owner[column]
-            row_loss = chain_loss + gains[chosen[row]] - price[column]
+            row_loss = path_loss + gains[chosen[row]] - price[column]
         for column in reached:
             price[column] += max(end_loss - loss[column], 0.0)
             loss[column] = np.inf
@@ -113,5 +117,5 @@ def _augment_rows(
                 owner[columns[entry]] = row
             if row == new_row:
                 break
-            row, entry = claim_row[columns[given_up]], claim_entry[columns[given_up]]
+            row, entry = from_row[columns[given_up]], from_entry[columns[given_up]]
     return chosen

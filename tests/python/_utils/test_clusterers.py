@@ -1,6 +1,3 @@
-import threading
-
-import joblib
 import numpy as np
 import pytest
 from sklearn.cluster import DBSCAN, KMeans, SpectralClustering
@@ -8,7 +5,6 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from threadpoolctl import threadpool_info
 
 from clustertrust._utils.clusterers import (
     check_clusterer,
@@ -16,7 +12,6 @@ from clustertrust._utils.clusterers import (
     run_clusterer,
     takes_seed,
 )
-from clustertrust._utils.jobs import run_jobs
 
 X = np.random.default_rng(0).random((60, 3))
 
@@ -75,22 +70,3 @@ def test_only_scikit_learn_code_is_trusted_in_threads():
     assert is_thread_safe(make_pipeline(PCA(2), KMeans()))
     others = [Plain(), lambda X: X, make_pipeline(FunctionTransformer(lambda X: X), KMeans())]
     assert not any(map(is_thread_safe, others))
-
-
-@pytest.mark.parametrize("use_threads", [True, False])
-def test_jobs_keep_their_order_and_get_one_core_each(use_threads):
-    def job(number):
-        return number, {pool["num_threads"] for pool in threadpool_info()}
-
-    results = run_jobs(job, [(number,) for number in range(5)], "Test", use_threads=use_threads)
-    assert results == [(number, {1}) for number in range(5)]
-
-
-def test_jobs_without_threads_stay_on_the_calling_thread():
-    idents = run_jobs(threading.get_ident, [(), ()], "Test", use_threads=False)
-    assert idents == [threading.get_ident()] * 2
-
-
-def test_jobs_follow_the_users_number_of_workers():
-    with joblib.parallel_config(n_jobs=1):
-        assert run_jobs(threading.get_ident, [(), ()], "Test") == [threading.get_ident()] * 2

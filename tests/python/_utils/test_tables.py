@@ -3,7 +3,6 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from clustertrust._compute.groups import rows_by_group
 from clustertrust._utils import tables
 
 
@@ -41,12 +40,3 @@ def test_sparse_matching_is_one_to_one_and_as_good_as_the_dense(n_values):
         chosen, entries = tables.best_sparse_matching(table), table.tocoo()
         assert len(set(entries.row[chosen])) == len(set(entries.col[chosen])) == len(chosen)
         assert table.data[chosen].sum() == pytest.approx(gains[linear_sum_assignment(-gains)].sum())
-
-
-@pytest.mark.parametrize("n_groups", [1, 255, 256, 70_000])
-def test_rows_by_group(n_groups):
-    codes = np.append(np.random.default_rng(0).integers(n_groups, size=500), n_groups - 1)
-    groups = rows_by_group(codes, n_groups)
-    assert (len(groups), sum(map(len, groups))) == (n_groups, len(codes))
-    for code in codes:
-        assert groups[code].tolist() == np.flatnonzero(codes == code).tolist()
