@@ -36,12 +36,7 @@ def find_data_set(file: FcsFile, ids: set[str]) -> FcsFile:
 def check_same_events(file: FcsFile, ids: set[str], clusters: AddedChannel) -> None:
     """Refuse a table that has recorded another file. Judge one with no record by its clusters."""
     if not ids:
-        if _follow_values(file, clusters) is False:
-            warn(
-                f"The clusters in table are unrelated to the values in {file.path}, so they seem "
-                "to be those of another file, or in another order. The table does not say which "
-                f"file it was made from: keep its column {ID_COLUMN} to have that checked."
-            )
+        _judge_unrecorded(file, clusters)
         return
     own = file_id(file)
     if not (others := ids - {own}):
@@ -54,6 +49,24 @@ def check_same_events(file: FcsFile, ids: set[str], clusters: AddedChannel) -> N
             f"table was made from another file than {file.path}: that one had as many events, "
             "but other values or another $DATE or $BTIM."
         )
+
+
+def _judge_unrecorded(file: FcsFile, clusters: AddedChannel) -> None:
+    """Either sign alone may be meant: labels from outside the file, or a table of its start."""
+    if _follow_values(file, clusters) is not False:
+        return
+    unrelated = f"Its clusters are unrelated to the values in {file.path}"
+    n_covered = int(clusters.events.max()) + 1
+    # The chance that so many rows, drawn from the whole file, would all miss its end.
+    if (n_covered / file.n_events) ** len(clusters.events) < SIGNIFICANCE:
+        raise ValueError(
+            f"table seems to be made from another file. {unrelated}, and its rows stop after "
+            f"{n_covered:,} of that file's {file.n_events:,} events."
+        )
+    warn(
+        f"table may be made from another file, or be in another order. {unrelated}. Keep its "
+        f"column {ID_COLUMN}, by which the file is checked."
+    )
 
 
 @np.errstate(invalid="ignore")

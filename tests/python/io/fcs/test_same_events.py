@@ -94,7 +94,10 @@ def test_a_table_with_no_record_is_judged_by_its_clusters(model, own, tmp_path):
     table.attrs = {}
     ct.write_fcs(own, table, tmp_path / "right")
     with pytest.warns(UserWarning, match=r"unrelated to the values in .*A[12]\.fcs"):
-        ct.write_fcs(plate(tmp_path / "other", 1, 400), table, tmp_path / "wrong")
+        ct.write_fcs(plate(tmp_path / "other", 1), table, tmp_path / "doubtful")
+    with pytest.raises(ValueError, match="stop after 300 of that file's 400 events"):
+        ct.write_fcs(plate(tmp_path / "longer", 1, 400), table, tmp_path / "wrong")
+    ct.write_fcs(own, table.query("event < 250"), tmp_path / "start")
 
 
 def test_another_export_is_accepted_but_not_another_part_of_the_acquisition(tmp_path):
