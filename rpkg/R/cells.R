@@ -56,8 +56,8 @@ read_cells <- function(X, ..., like = NULL, columns = NULL, keep_sparse = FALSE)
     choice <- choice_like(choice, like, is_container(X))
   }
   data <- if (is_container(X)) container_data(X, choice) else table_data(X, choice)
-  check_same_axes(data$source, like$source)
   by_marker <- if (data$is_transposed) 1 else 2
+  data$values <- in_fitted_space(data, like)
   # A model's markers are taken by position from a matrix that has no names.
   found <- marker_names(data$values, by_marker)
   wanted <- if (is.null(like) || !is.null(found)) data$markers

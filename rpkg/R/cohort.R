@@ -6,6 +6,7 @@
 #' @inheritParams read_fcs
 #' @param folder Where to write `report.html`, `clusters.csv`, `samples.csv`, `model.ct` and
 #'   `labelled/*.fcs`. They appear together at the end, with the model's cluster numbers.
+#'   `model.ct` holds real cells and sample names: see [save_model()] for a form to share.
 #' @param model An unfitted [TOC()] gives the settings and the seed. The default is `TOC()`. A
 #'   fitted one, or the path of a saved one, is applied as it is, with its own recipe.
 #' @param gates A FlowJo workspace that gates some of the files. The model learns its populations

@@ -10,11 +10,7 @@ container_data <- function(x, choice) {
   if (!is.null(choice$dimred) && any(c("assay", "layer") %in% names(choice))) {
     fail("Choose either an assay or a dimred, not both.")
   }
-  # A model's source is of use only in a container of the same kind.
-  if (identical(choice$fitted_source$is_seurat, is_seurat(x))) {
-    choice <- c(choice, choice$fitted_source)
-  }
-  choice$fitted_source <- NULL
+  choice <- c(choice[names(choice) != "fitted_source"], same_place(x, choice$fitted_source))
   data <- if (is_seurat(x)) seurat_data(x, choice) else experiment_data(x, choice)
   data$source$is_seurat <- is_seurat(x)
   c(data, list(is_transposed = is.null(data$source$dimred), names = colnames(x)))
@@ -26,7 +22,7 @@ experiment_data <- function(x, choice) {
   }
   assays <- SummarizedExperiment::assayNames(x)
   classes <- SummarizedExperiment::rowData(x)[["marker_class"]]
-  dimreds <- if (methods::is(x, "SingleCellExperiment")) SingleCellExperiment::reducedDimNames(x)
+  dimreds <- dimred_names(x)
   is_cytometry <- "exprs" %in% assays || !is.null(classes)
   dimred <- choice$dimred %||% if (!is_cytometry) default_dimred(dimreds, choice)
   if (!is.null(dimred)) {
@@ -42,20 +38,68 @@ experiment_data <- function(x, choice) {
   list(values = values, markers = markers, source = list(assay = assay))
 }
 
-# A number per component, which changes with its direction but not with the order of the features.
+# As the core's digest_axes, which compares them. Results keep these in place of the loadings.
 digest_axes <- function(loadings) {
   if (is.matrix(loadings) && length(loadings)) unname(colSums(loadings^3))
 }
 
-# Every PCA calls its columns PC1, PC2 and so on, so their names cannot tell two apart.
-check_same_axes <- function(source, fitted) {
-  shared <- seq_len(min(length(source$axes), length(fitted$axes)))
-  if (length(shared) && !isTRUE(all.equal(source$axes[shared], fitted$axes[shared], 1e-4))) {
-    fail(
-      "X's '", source$dimred, "' has other loadings than the one that the model was fitted on, so ",
-      "its components mean something else. Project these cells with the fitted loadings and pass ",
-      "that matrix, or fit on an assay."
-    )
+# Where `x` keeps the values that a model was fitted on, maybe in another kind of container.
+same_place <- function(x, source) {
+  if (!is.null(source$dimred)) {
+    plain <- function(names) tolower(sub("^X_", "", names))
+    found <- dimred_names(x)
+    alike <- c(intersect(source$dimred, found), found[plain(found) == plain(source$dimred)])
+    return(list(dimred = c(alike, source$dimred)[1]))
+  }
+  if (identical(source$is_seurat, is_seurat(x))) {
+    return(source[intersect(c("assay", "layer"), names(source))])
+  }
+  name <- source$layer %||% source$assay
+  if (!is_seurat(x) && isTRUE(name %in% SummarizedExperiment::assayNames(x))) list(assay = name)
+}
+
+dimred_names <- function(x) {
+  if (is_seurat(x)) {
+    return(SeuratObject::Reductions(x))
+  }
+  if (methods::is(x, "SingleCellExperiment")) SingleCellExperiment::reducedDimNames(x)
+}
+
+# The values, once the core has found them in the model's space and has named any components.
+in_fitted_space <- function(data, model) {
+  values <- data$values
+  if (is.null(data$source) || is.null(model$source)) {
+    return(values)
+  }
+  components <- if (!data$is_transposed) colnames(values)
+  matched <- call_core(
+    "match_space",
+    new = space_parts(data$source), fitted = space_parts(model$source),
+    found = verbatim(as.list(components)), markers = verbatim(as.list(model$markers))
+  )
+  if (length(components)) {
+    colnames(values) <- matched
+  }
+  values
+}
+
+# A source is an AnnData's if it does not say whether it is Seurat's.
+space_parts <- function(source) {
+  if (is.null(source)) {
+    return(NULL)
+  }
+  in_r <- if (isTRUE(source$is_seurat)) "Seurat" else "SummarizedExperiment"
+  parts(
+    "space",
+    container = if (is.null(source$is_seurat)) "AnnData" else in_r, assay = source$assay,
+    layer = source$layer, dimred = source$dimred, axes = as.list(source$axes)
+  )
+}
+
+source_of <- function(space) {
+  if (!is.null(space)) {
+    is_seurat <- if (space$container != "AnnData") space$container == "Seurat"
+    Filter(length, c(space[c("assay", "layer", "dimred", "axes")], list(is_seurat = is_seurat)))
   }
 }
 
@@ -88,7 +132,7 @@ type_markers <- function(features, classes) {
 }
 
 seurat_data <- function(x, choice) {
-  dimreds <- SeuratObject::Reductions(x)
+  dimreds <- dimred_names(x)
   dimred <- choice$dimred %||% default_dimred(dimreds, choice)
   if (!is.null(dimred)) {
     values <- SeuratObject::Embeddings(x, check_choice(dimred, "dimred", dimreds))

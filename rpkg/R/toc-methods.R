@@ -6,9 +6,9 @@
 #' @inheritParams inputs
 #' @param object,x A fitted model from [TOC()]. That of a container is [stored_result()].
 #' @param newdata Cells, whose markers are matched by name, or the paths of FCS files or their
-#'   folder, which are read as the model's own were. By default, the fitted cells. A reduced
-#'   dimension must lie in the same space as the fitted one. A new PCA does not, and is
-#'   refused if both have kept their loadings.
+#'   folder, which are read as the model's own were. By default, the fitted cells. A container
+#'   is read where the fitted one was. Another assay, layer or reduced dimension is refused, and so
+#'   is a PCA with other loadings. Cells that fit far worse than the fitted ones draw a warning.
 #' @param row.names,optional Ignored.
 #' @return A data frame of `cluster`, `state`, `confidence` and `runner_up`, to which cells from
 #'   FCS files add `sample`, `event` and the `file_id` that [write_fcs()] checks. A container comes
@@ -40,7 +40,7 @@ predict_files <- function(model, paths) {
 #' @rdname predict.TOC
 #' @export
 as.data.frame.TOC <- function(x, row.names = NULL, optional = FALSE, ...) {
-  columns <- unclass(check_fitted(x))[c("labels", "states", "confidence", "runner_up")]
+  columns <- unclass(check_cell_results(x))[c("labels", "states", "confidence", "runner_up")]
   names(columns) <- c("cluster", "state", "confidence", "runner_up")
   with_file_ids(per_cell(columns, x$ids), x$file_ids)
 }
@@ -75,7 +75,7 @@ cluster_table <- function(object, ...) {
 #' @rdname cluster_table
 #' @export
 cluster_table.TOC <- function(object, ...) {
-  check_fitted(object)$clusters
+  check_cell_results(object)$clusters
 }
 
 #' @export
@@ -103,6 +103,11 @@ print.TOC <- function(x, ...) {
     cat("TOC, not yet fitted, with n_clusters = ", toString(x$settings$n_clusters), "\n", sep = "")
     return(invisible(x))
   }
+  if (is.null(x$labels)) {
+    cat("TOC: ", count(x$n_features_in), " markers, ", x$n_clusters, " clusters, no cell results\n",
+        sep = "")
+    return(invisible(x))
+  }
   states <- c(MERGE = x$n_merge, ORBIT = x$n_orbit, ESCAPE = x$n_escape)
   read_from <- unlist(x$source[c("assay", "layer", "dimred")])
   cat(
@@ -125,11 +130,14 @@ print.TOC <- function(x, ...) {
 #' A cluster keeps its number wherever its model is applied: from 1 if R fitted the model, and from
 #' 0 if Python or the command line did. Files of format 1 hold no numbers, and count from 1 in R.
 #'
-#' The file does not say which assay or reduced dimension of a container was fitted. Name it again
-#' in [predict.TOC()], or use [saveRDS()], which keeps it.
+#' A model holds real cells and sample names: the marker values of its landmarks, which are all the
+#' cells of a small set, and every fitted cell's name and result. So does what [saveRDS()] writes.
 #'
 #' @param object A fitted model from [TOC()], or the container that holds one.
 #' @param path The file.
+#' @param cell_results `FALSE` gives a file for sharing, with no cell names, sample names or results
+#'   per cell. It keeps the landmarks' values and clusters, in no order that tells their samples.
+#'   Such a model labels new cells, but cannot be cut anew.
 #' @param ... Not used.
 #' @return `save_model()` returns `path`, invisibly, and `load_model()` the model.
 #' @examples
@@ -143,13 +151,13 @@ save_model <- function(object, ...) {
 
 #' @rdname save_model
 #' @export
-save_model.TOC <- function(object, path, ...) {
+save_model.TOC <- function(object, path, ..., cell_results = TRUE) {
   check_no_dots(...)
   names <- if (!is.null(object$ids$names)) verbatim(as.character(object$ids$names))
   call_core(
     "toc_save",
     model = fitted_parts(object), path = one_path(path, "path"), names = names,
-    events = event_parts(object$ids$events)
+    events = event_parts(object$ids$events), cell_results = cell_results
   )
   invisible(path)
 }

@@ -114,7 +114,7 @@ fit_toc <- function(model, cells, y) {
   new_toc(reply, cells$ids, cells$source)
 }
 
-toc_parts <- function(settings, state = NULL, cells = NULL) {
+toc_parts <- function(settings, state = NULL, cells = NULL, source = NULL) {
   init <- settings$init
   if (length(init) > 1 || !is.null(cells$container) && !isTRUE(init %in% c("graph", "kmeans"))) {
     settings["init"] <- list(label_parts(init, "init", cells))
@@ -122,11 +122,11 @@ toc_parts <- function(settings, state = NULL, cells = NULL) {
   if (!is.null(state)) {
     state <- lapply(state, function(x) replace(x, "shape", list(as.list(x$shape))))
   }
-  parts("toc", settings = settings, state = state)
+  parts("toc", settings = settings, state = state, space = space_parts(source))
 }
 
 fitted_parts <- function(model) {
-  toc_parts(model$settings, check_fitted(model)$state)
+  toc_parts(model$settings, check_fitted(model)$state, source = model$source)
 }
 
 check_fitted <- function(model) {
@@ -136,14 +136,26 @@ check_fitted <- function(model) {
   model
 }
 
-new_toc <- function(reply, ids = reply$ids, source = NULL) {
+check_cell_results <- function(model) {
+  if (is.null(check_fitted(model)$labels)) {
+    fail(
+      "This model was saved with cell_results = FALSE, so it lacks the fitted cells. It can label ",
+      "new cells. For the rest, use the whole model."
+    )
+  }
+  model
+}
+
+new_toc <- function(reply, ids = reply$ids, source = source_of(reply$source)) {
   ids["names"] <- list(usable_names(ids$names))
   clusters <- name_rows(reply$clusters)
-  fields <- stats::setNames(
-    lapply(reply$cells, name_cells, ids), c("labels", "states", "confidence", "runner_up")
-  )
+  fields <- NULL
+  if (!is.null(reply[["cells"]])) {
+    fields <- lapply(reply$cells, name_cells, ids)
+    names(fields) <- c("labels", "states", "confidence", "runner_up")
+    reply$orbit_percent <- stats::setNames(clusters$orbit_percent, row.names(clusters))
+  }
   dimnames(reply$cluster_centers) <- list(row.names(clusters), reply$markers)
-  reply$orbit_percent <- stats::setNames(clusters$orbit_percent, row.names(clusters))
   reply[c("clusters", "ids", "source")] <- list(clusters, ids, source)
   reply["recipe"] <- list(new_recipe(reply$recipe))
   new_result(c(fields, reply[names(reply) != "cells"]), "TOC")

@@ -13,9 +13,9 @@
 \item{object, x}{A fitted model from \code{\link[=TOC]{TOC()}}. That of a container is \code{\link[=stored_result]{stored_result()}}.}
 
 \item{newdata}{Cells, whose markers are matched by name, or the paths of FCS files or their
-folder, which are read as the model's own were. By default, the fitted cells. A reduced
-dimension must lie in the same space as the fitted one. A new PCA does not, and is
-refused if both have kept their loadings.}
+folder, which are read as the model's own were. By default, the fitted cells. A container
+is read where the fitted one was. Another assay, layer or reduced dimension is refused, and so
+is a PCA with other loadings. Cells that fit far worse than the fitted ones draw a warning.}
 
 \item{...}{\code{markers}, \code{assay}, \code{layer} or \code{dimred}, to choose the data in \code{X}. See \link{inputs}.}
 

@@ -25,7 +25,8 @@ run_cohort(
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
 \item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{model.ct} and
-\verb{labelled/*.fcs}. They appear together at the end, with the model's cluster numbers.}
+\verb{labelled/*.fcs}. They appear together at the end, with the model's cluster numbers.
+\code{model.ct} holds real cells and sample names: see \code{\link[=save_model]{save_model()}} for a form to share.}
 
 \item{model}{An unfitted \code{\link[=TOC]{TOC()}} gives the settings and the seed. The default is \code{TOC()}. A
 fitted one, or the path of a saved one, is applied as it is, with its own recipe.}

@@ -8,7 +8,7 @@
 \usage{
 save_model(object, ...)
 
-\method{save_model}{TOC}(object, path, ...)
+\method{save_model}{TOC}(object, path, ..., cell_results = TRUE)
 
 load_model(path)
 }
@@ -18,6 +18,10 @@ load_model(path)
 \item{...}{Not used.}
 
 \item{path}{The file.}
+
+\item{cell_results}{\code{FALSE} gives a file for sharing, with no cell names, sample names or results
+per cell. It keeps the landmarks' values and clusters, in no order that tells their samples.
+Such a model labels new cells, but cannot be cut anew.}
 }
 \value{
 \code{save_model()} returns \code{path}, invisibly, and \code{load_model()} the model.
@@ -30,8 +34,8 @@ Within R, \code{\link[=saveRDS]{saveRDS()}} works as well.
 A cluster keeps its number wherever its model is applied: from 1 if R fitted the model, and from
 0 if Python or the command line did. Files of format 1 hold no numbers, and count from 1 in R.
 
-The file does not say which assay or reduced dimension of a container was fitted. Name it again
-in \code{\link[=predict.TOC]{predict.TOC()}}, or use \code{\link[=saveRDS]{saveRDS()}}, which keeps it.
+A model holds real cells and sample names: the marker values of its landmarks, which are all the
+cells of a small set, and every fitted cell's name and result. So does what \code{\link[=saveRDS]{saveRDS()}} writes.
 }
 \examples{
 path <- tempfile(fileext = ".ct")

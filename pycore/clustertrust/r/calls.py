@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 import clustertrust as ct
+from clustertrust._utils.options import check_flag
 from clustertrust.io.atomic import ANY_MODE
 from clustertrust.io.fcs.sources import ID_COLUMN, Sources
 from clustertrust.metrics.overlap.state import label_array
+from clustertrust.preprocessing.space import Space, check_same_space, match_components
 from clustertrust.r import incoming, outgoing
 from clustertrust.r.memory_order import in_order
 from clustertrust.r.numbering import TOCFromOne
@@ -45,14 +47,26 @@ def toc_annotate(model: TOCFromOne, X: Any) -> Result:
     }
 
 
-def toc_save(model: TOCFromOne, path: str, names: list[str] | None, events: Any) -> None:
+def toc_save(
+    model: TOCFromOne, path: str, names: list[str] | None, events: Any, cell_results: Any
+) -> None:
     rows = None if names is None else pd.Index(names)
     rows = rows if events is None else incoming.event_index(events)
-    model_file.write(path, replace(model.model_, rows=rows))
+    model_file.write(
+        path, replace(model.model_, rows=rows), check_flag("cell_results", cell_results)
+    )
 
 
 def toc_load(path: str) -> Result:
     return _toc(TOCFromOne.from_model(model_file.read(path, TOCFromOne.first_number)))
+
+
+def match_space(new: Space, fitted: Space, found: list[str], markers: list[str]) -> np.ndarray:
+    """The names under which a model knows the columns `found`, unless their space is another."""
+    check_same_space(new, fitted)
+    return match_components(
+        pd.DataFrame(columns=found), fitted, pd.Index(markers)
+    ).columns.to_numpy(object)
 
 
 def _toc(model: ct.TOC) -> Result:
@@ -60,15 +74,18 @@ def _toc(model: ct.TOC) -> Result:
     if not isinstance(model.init, str):
         settings["init"] = factor(model.init, model.clusters_)
     arrays = model_file.pack(replace(model.model_, rows=None))  # R keeps the cells' names itself
-    table = model.annotate()
+    space, clusters, cells = model.model_.space, pd.DataFrame({"cluster": model.clusters_}), {}
+    if model.model_.has_cells:
+        table, clusters = model.annotate(), model.cluster_table().reset_index()
+        cells = {"cells": _cell_table(table, model.clusters_), **_sources(table)}
     return {
-        "cells": _cell_table(table, model.clusters_),
-        **_sources(table),
+        **cells,
         "ids": _ids(model.model_.rows),
-        "clusters": with_factors(model.cluster_table().reset_index(), model.clusters_, "cluster"),
+        "source": None if space is None else vars(space) | {"axes": np.array(space.axes)},
+        "clusters": with_factors(clusters, model.clusters_, "cluster"),
         "cluster_centers": model.cluster_centers_,
         "markers": getattr(model, "feature_names_in_", None),
-        **{name: getattr(model, f"{name}_") for name in TOC_SCALARS},
+        **{name: getattr(model, f"{name}_", None) for name in TOC_SCALARS},
         "settings": settings,
         "state": {name: outgoing.opaque(array) for name, array in arrays.items()},
     }

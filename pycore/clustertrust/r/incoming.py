@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from scipy import sparse
 from clustertrust._utils.matrix import check_matrix, match_markers
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.preprocessing.recipe import Recipe
+from clustertrust.preprocessing.space import Space, check_space
 from clustertrust.r import outgoing
 from clustertrust.r.numbering import TOCFromOne
 from clustertrust.r.outgoing import KIND, NA_INTEGER
@@ -130,7 +132,7 @@ def _table(columns: list[Any], names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis=1)
 
 
-def _toc(settings: dict[str, Any], state: dict[str, Any] | None) -> TOCFromOne:
+def _toc(settings: dict[str, Any], state: dict[str, Any] | None, space: Space | None) -> TOCFromOne:
     if state is None:
         return TOCFromOne(**settings)
     arrays = {
@@ -139,7 +141,7 @@ def _toc(settings: dict[str, Any], state: dict[str, Any] | None) -> TOCFromOne:
         for name, array in state.items()
     }
     model = model_file.unpack(arrays, TOCFromOne.first_number)
-    return TOCFromOne.from_model(model).set_params(**settings)
+    return TOCFromOne.from_model(replace(model, space=space)).set_params(**settings)
 
 
 def _function(run: Callable[[Any], Any], parameters: list[str]) -> Callable[..., Any]:
@@ -167,6 +169,7 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "label_sets": _label_sets,
     "indicator": _indicator,
     "table": _table,
+    "space": lambda **fields: check_space(fields),
     "toc": _toc,
     "function": _function,
 }
