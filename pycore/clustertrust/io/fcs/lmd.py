@@ -33,7 +33,7 @@ def complete(second: DataSet, first: DataSet) -> DataSet:
         if (stain := first.keywords.get(f"p{number}s", "")) not in ("", detector)
     }
     for number, detector in _detectors(second).items():
-        if stain := stains.get(_detector_key(detector)):
+        if stain := stains.get(_detector_key(detector), ""):
             borrowed[f"$P{number}S"] = stain
     if "spill" not in second.keywords:
         borrowed["$SPILLOVER"] = _spillover(first, second)

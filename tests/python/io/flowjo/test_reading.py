@@ -51,6 +51,15 @@ def test_named_gates_may_be_nested(a):
         read(a, TREE, populations="NK")
 
 
+def test_a_boolean_gate_may_rest_on_gates_that_are_not_asked_for(a):
+    both = (
+        '<AndNode name="both" owningGroup=""><Dependents>'
+        '<Dependent name="one"/><Dependent name="two"/></Dependents></AndNode>'
+    )
+    tree = [gate("one", {"FL1": HIGH}), gate("two", {"FL2": HIGH}), both]
+    assert (read(a, tree, populations="both") == "both").tolist() == (FL1 & FL2).tolist()
+
+
 def test_repeated_names_get_their_parents(a):
     child = gate("IFNg+", {"FL2": HIGH})
     tree = [gate("CD4", {"FL1": HIGH}, child), gate("CD8", {"FL1": LOW}, child)]
