@@ -58,10 +58,10 @@ score_runs <- function(name, cells, labels_list, centers_list, settings, key) {
 call_on_runs <- function(name, cells, labels_list, centers_list, settings, key) {
   check_string(key, "key")
   runs <- read_runs(labels_list, "labels_list", cells)
-  centres <- if (!is.null(centers_list)) unname(lapply(centers_list, centre_parts, cells))
+  centers <- if (!is.null(centers_list)) unname(lapply(centers_list, center_parts, cells))
   reply <- call_core(
     name, settings,
-    X = cells$parts, labels_list = runs$parts, centers_list = centres
+    X = cells$parts, labels_list = runs$parts, centers_list = centers
   )
   c(reply, list(ids = runs$ids))
 }
@@ -104,7 +104,7 @@ sil_samples <- function(X, labels, approximation = FALSE, centers = NULL, ..., d
   values <- call_core(
     "sil_samples", settings,
     X = cells$parts, labels = label_parts(labels, "labels", cells),
-    centers = centre_parts(centers, cells)
+    centers = center_parts(centers, cells)
   )
   deliver(name_cells(values, cells$ids), cells, key, list(silhouette = values), settings)
 }
@@ -119,18 +119,18 @@ sil_samples_stats <- function(X, labels_list, approximation = FALSE, centers_lis
   deliver(per_cell(reply$summary, reply$ids), cells, key, reply$summary, settings)
 }
 
-centre_parts <- function(centres, cells) {
-  if (is.null(centres)) {
+center_parts <- function(centers, cells) {
+  if (is.null(centers)) {
     return(NULL)
   }
-  if (length(dim(centres)) != 2) {
-    fail("Centres must be a matrix with a row per cluster, not ", describe(centres), ".")
+  if (length(dim(centers)) != 2) {
+    fail("Centres must be a matrix with a row per cluster, not ", describe(centers), ".")
   }
-  if (is.null(colnames(centres)) && ncol(centres) == cells$n_markers) {
-    colnames(centres) <- cells$markers
+  if (is.null(colnames(centers)) && ncol(centers) == cells$n_markers) {
+    colnames(centers) <- cells$markers
   }
-  centres <- read_cells(centres, like = cells["markers"])
-  list(values = centres$parts, clusters = as.list(centres$ids$names %||% seq_len(centres$n)))
+  centers <- read_cells(centers, like = cells["markers"])
+  list(values = centers$parts, clusters = as.list(centers$ids$names %||% seq_len(centers$n)))
 }
 
 #' Where runs agree

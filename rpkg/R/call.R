@@ -1,8 +1,8 @@
-# Run a function of the bridge's calls.py, and signal what it said as R's own conditions.
+# Run a function of clustertrust.r, and signal its errors, warnings and output as R conditions.
 call_core <- function(.name, ...) {
-  # An R function that Python calls leaves its conditions here: see guarded().
-  held <- new.env(parent = emptyenv())
-  arguments <- for_python(flatten_options(list(...)), held)
+  # An R function that Python calls leaves its conditions here: see defer_conditions().
+  deferred <- new.env(parent = emptyenv())
+  arguments <- for_python(flatten_options(list(...)), deferred)
   reply <- from_python(bridge()$call(.name, arguments, is_watched(), show_notice))
   if (nzchar(reply$printed)) {
     message(reply$printed, appendLF = FALSE)
@@ -10,7 +10,7 @@ call_core <- function(.name, ...) {
   for (parts in reply$warnings) {
     warning(new_warning(parts))
   }
-  release(held)
+  signal_deferred(deferred)
   if (isTRUE(reply$lacks_library)) {
     fail_to_start(spell_message(reply$error), remedy_for_libraries())
   }
@@ -20,7 +20,7 @@ call_core <- function(.name, ...) {
   reply$value
 }
 
-# An argument without a name is a list of arguments.
+# An unnamed argument is a list of further arguments, which is spliced in.
 flatten_options <- function(arguments) {
   is_named <- nzchar(names(arguments) %||% character(length(arguments)))
   c(arguments[is_named], unlist(unname(arguments[!is_named]), recursive = FALSE))
@@ -30,22 +30,22 @@ is_watched <- function() {
   (interactive() || isatty(stderr())) && !isTRUE(getOption("knitr.in.progress"))
 }
 
-# Parts that incoming.py puts together.
+# An R object as plain pieces, from which incoming.py builds the Python object of that `.kind`.
 parts <- function(.kind, ...) {
   structure(list(.kind = .kind, ...), class = "clustertrust_parts")
 }
 
-# Options and parts, in the forms that reticulate converts faithfully.
-for_python <- function(x, held, name = "An option") {
+# Options and parts(), in the forms that reticulate converts without loss.
+for_python <- function(x, deferred, name = "An option") {
   if (inherits(x, "clustertrust_parts")) {
-    return(parts_for_python(x, held))
+    return(parts_for_python(x, deferred))
   }
   if (is.null(x) || inherits(x, "clustertrust_verbatim")) {
     return(x[[1]])
   }
   if (is.list(x) && !is.object(x)) {
     called <- names(x) %||% rep(name, length(x))
-    x[] <- Map(function(part, name) for_python(part, held, name), x, called)
+    x[] <- Map(function(part, name) for_python(part, deferred, name), x, called)
     return(x)
   }
   if (!is.atomic(x)) {
@@ -60,17 +60,17 @@ for_python <- function(x, held, name = "An option") {
   if (length(x) == 1) values[[1]] else values
 }
 
-parts_for_python <- function(x, held) {
+parts_for_python <- function(x, deferred) {
   x <- unclass(x)
   switch(x$.kind,
-    `function` = replace(x, "run", list(guarded(x$run, held))),
+    `function` = replace(x, "run", list(defer_conditions(x$run, deferred))),
     factor = ,
     numbers = x,
-    for_python(x, held)
+    for_python(x, deferred)
   )
 }
 
-# Data that goes to reticulate unexamined.
+# Marks data that for_python() must pass on as it is, such as a large matrix.
 verbatim <- function(x) {
   structure(list(x), class = "clustertrust_verbatim")
 }
@@ -106,7 +106,7 @@ from_array <- function(x) {
   x
 }
 
-# A data frame for Python, whose factors are labels.
+# A data frame for Python. Its factors are converted as labels are.
 table_parts <- function(table) {
   if (is.null(table)) {
     return(NULL)

@@ -63,45 +63,46 @@ metric_parts <- function(metric) {
 }
 
 # A handler that jumped over Python's frames would corrupt the interpreter. So no condition leaves
-# a function that Python has called: each is held, and signalled once Python has returned.
-guarded <- function(run, held) {
+# a function that Python has called: each is kept, and signalled once Python has returned.
+defer_conditions <- function(run, deferred) {
   force(run)
-  hold <- function(condition) {
-    held$notes[[paste0(">", substr(conditionMessage(condition), 1, 1000))]] <- condition
+  defer <- function(condition) {
+    # Keyed by message, to keep each once. A name cannot be empty, hence the prefix.
+    deferred$conditions[[paste0(">", substr(conditionMessage(condition), 1, 1000))]] <- condition
     tryInvokeRestart(if (inherits(condition, "warning")) "muffleWarning" else "muffleMessage")
   }
-  give_up <- function(condition) {
-    held$failure <- condition
+  record_failure <- function(condition) {
+    deferred$failure <- condition
     NULL
   }
   function(arguments) {
     tryCatch(
       withCallingHandlers(
-        for_python(do.call(run, unlist(from_python(arguments), recursive = FALSE)), held),
-        warning = hold, message = hold
+        for_python(do.call(run, unlist(from_python(arguments), recursive = FALSE)), deferred),
+        warning = defer, message = defer
       ),
-      error = give_up, interrupt = give_up
+      error = record_failure, interrupt = record_failure
     )
   }
 }
 
-release <- function(held) {
-  for (note in held$notes) {
-    if (inherits(note, "warning")) warning(note) else message(note)
+signal_deferred <- function(deferred) {
+  for (condition in deferred$conditions) {
+    if (inherits(condition, "warning")) warning(condition) else message(condition)
   }
-  if (inherits(held$failure, "interrupt")) {
-    signalCondition(held$failure)
+  if (inherits(deferred$failure, "interrupt")) {
+    signalCondition(deferred$failure)
     invokeRestart("abort")
   }
-  if (!is.null(held$failure)) {
-    stop(held$failure)
+  if (!is.null(deferred$failure)) {
+    stop(deferred$failure)
   }
 }
 
 # An R function draws from R's generator, so the call's seed must govern that too.
 with_seed <- function(seed, code) {
   if (!is.numeric(seed) || length(seed) != 1 || !is.finite(seed)) {
-    return(code) # Python words the refusal
+    return(code) # the core reports the bad seed
   }
   withr::with_seed(seed %% .Machine$integer.max, code)
 }

@@ -43,7 +43,7 @@ spell_value <- function(x) {
   }
 }
 
-# Python calls this while it works, so it must signal no condition: see guarded().
+# Python calls this while it works, so it must signal no condition: see defer_conditions().
 show_notice <- function(parts) {
   cat(spell_message(from_python(parts)), "\n", sep = "", file = stderr())
 }

@@ -15,7 +15,7 @@ number_parts <- function(values) {
 factor_parts <- function(labels) {
   if (!is.factor(labels)) {
     labels <- enc2utf8(as.character(labels))
-    # Python's order, whatever the locale.
+    # A radix sort gives Python's order in any locale.
     labels <- factor(labels, sort(unique(labels), method = "radix"))
   } else if (anyNA(levels(labels))) {
     labels <- factor(labels, exclude = NA)
@@ -87,7 +87,7 @@ frame_ids <- function(frame) {
   list(names = if (.row_names_info(frame) > 0) attr(frame, "row.names"))
 }
 
-# Repeated names, as from lookup[cluster], are not those of cells.
+# Labels matched to the cells by name. Repeated names, as from lookup[cluster], are ignored.
 in_order_of <- function(labels, name, cells) {
   wanted <- cells$ids$names
   given <- names(labels)
@@ -107,12 +107,12 @@ in_order_of <- function(labels, name, cells) {
   labels[positions]
 }
 
-# Where there is no X, the first labels name the cells.
+# For functions without X: the cells' names are those of the first label vector.
 cells_of_labels <- function(labels, name) {
   list(ids = list(names = usable_names(names(as_column(labels, name)))))
 }
 
-# The runs of an ensemble for Python, and the cells, which the runs name if nothing else has.
+# The runs of an ensemble for Python, and the cells' names: those of X, or else of the runs.
 read_runs <- function(runs, name, cells = NULL) {
   runs <- as_run_list(runs, name, cells)
   if (is.matrix(runs)) {
@@ -120,7 +120,7 @@ read_runs <- function(runs, name, cells = NULL) {
   }
   if (is.data.frame(runs)) {
     ids <- frame_ids(runs)
-    # Naming a million labels in each run is not free, so it is done only to reorder them.
+    # Naming each run's labels is slow, so it is done only if they must be reordered.
     if (is.null(cells$ids$names) || identical(ids$names, cells$ids$names)) {
       cells$ids$names <- ids$names
     } else {

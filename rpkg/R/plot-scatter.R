@@ -1,5 +1,5 @@
-MOST_TAGGED <- 50
-LONGEST_TAG <- 3
+MAX_TAGGED <- 50
+MAX_TAG_LENGTH <- 3
 
 #' The cells on two markers or an embedding
 #'
@@ -24,11 +24,11 @@ LONGEST_TAG <- 3
 plot_scatter <- function(X, cells, x = NULL, y = NULL, color = "cluster", ...) {
   check_choice(color, "color", c("cluster", "state", "confidence"))
   data <- read_cells(X, ..., columns = two_columns(x, y))
-  table <- verdicts_of(data, cells)
+  table <- assignments_of(data, cells)
   drawn <- call_core(
     "scatter",
     X = data$parts, states = factor_parts(table$state), clusters = factor_parts(table$cluster),
-    most_tagged = MOST_TAGGED
+    most_tagged = MAX_TAGGED
   )
   points <- cbind(drawn$points, value = table[[color]][drawn$points$row])
   columns <- data$markers %||% paste("Column", c(x, y) %||% 1:2)
@@ -60,7 +60,7 @@ two_columns <- function(x, y) {
 }
 
 # The cluster, state and confidence of each cell of `data`.
-verdicts_of <- function(data, cells) {
+assignments_of <- function(data, cells) {
   wanted <- c("cluster", "state", "confidence")
   if (!is.null(data$container) && is_string(cells)) {
     columns <- lapply(paste(cells, wanted, sep = "_"), from_metadata, "A column of cells", data)
@@ -96,19 +96,19 @@ matching_rows <- function(data, table) {
 # Short names go on the clusters themselves, as no legend can tell forty colours apart.
 cluster_layers <- function(clusters, middles) {
   names <- levels(clusters)
-  colours <- ggplot2::scale_colour_manual(
+  colors <- ggplot2::scale_colour_manual(
     "Cluster",
     values = stats::setNames(rep_len(look()$cluster_colours, length(names)), names),
     breaks = names[sort(middles$code)], labels = short_names, na.value = look()$missing_colour
   )
-  if (any(nchar(names) > LONGEST_TAG)) {
-    return(list(colours, large_dots()))
+  if (any(nchar(names) > MAX_TAG_LENGTH)) {
+    return(list(colors, large_dots()))
   }
   middles$value <- names[middles$code]
   line <- ggplot2::aes(xend = .data$tag_x, yend = .data$tag_y)
   tag <- ggplot2::aes(.data$tag_x, .data$tag_y, label = .data$value)
   list(
-    colours,
+    colors,
     ggplot2::geom_segment(line, middles, colour = "black", linewidth = 0.3),
     ggplot2::geom_label(tag, middles, size = 2.6, label.padding = ggplot2::unit(0.15, "lines")),
     ggplot2::geom_text(tag, middles, size = 2.6, colour = "black"),

@@ -1,5 +1,5 @@
-MOST_TICKS <- 80
-MOST_WRITTEN <- 600
+MAX_TICKS <- 80
+MAX_WRITTEN <- 600
 
 #' Pictures of an audit
 #'
@@ -132,7 +132,7 @@ plot_abundance <- function(report, confident = FALSE) {
   shaded(shares, text, "Cluster", "Sample", title)
 }
 
-# Square roots, or a large population would leave all the rare ones white.
+# A heat map on a square-root scale, so that rare populations show beside large ones.
 shaded <- function(table, text, row_title, column_title, title) {
   picture <- tiles(table, row_title, column_title) +
     ggplot2::scale_fill_distiller(
@@ -140,7 +140,7 @@ shaded <- function(table, text, row_title, column_title, title) {
       palette = "Blues", direction = 1, transform = "sqrt", limits = c(0, NA),
       na.value = look()$missing_colour
     )
-  if (nrow(table) > MOST_WRITTEN) {
+  if (nrow(table) > MAX_WRITTEN) {
     return(picture)
   }
   table$text <- text
@@ -154,7 +154,7 @@ tiles <- function(table, row_title, column_title) {
   is_long <- max(nchar(columns)) > 3
   turned <- ggplot2::element_text(angle = 90, hjust = 1, vjust = 0.5)
   ggplot2::ggplot(table, ggplot2::aes(.data$column, .data$row, fill = .data$value)) +
-    ggplot2::geom_tile(colour = if (nrow(table) <= MOST_TICKS^2) "white" else NA) +
+    ggplot2::geom_tile(colour = if (nrow(table) <= MAX_TICKS^2) "white" else NA) +
     named_axis(ggplot2::scale_x_discrete, columns) +
     named_axis(ggplot2::scale_y_discrete, rev(levels(table$row))) +
     ggplot2::labs(x = column_title, y = row_title) +
@@ -162,7 +162,7 @@ tiles <- function(table, row_title, column_title) {
 }
 
 named_axis <- function(scale, names, labels = short_names(names)) {
-  shown <- seq(1, length(names), by = ceiling(length(names) / MOST_TICKS))
+  shown <- seq(1, length(names), by = ceiling(length(names) / MAX_TICKS))
   scale(limits = names, breaks = names[shown], labels = labels[shown], expand = c(0, 0))
 }
 
@@ -180,7 +180,7 @@ plain_theme <- function(...) {
     ggplot2::theme(panel.grid.minor = ggplot2::element_blank())
 }
 
-# A matrix as a row for each entry.
+# A matrix in long form: row, column and value.
 gather <- function(wide) {
   names <- lapply(dimnames(wide), function(x) factor(make.unique(x), make.unique(x)))
   data.frame(row = names[[1]][row(wide)], column = names[[2]][col(wide)], value = as.vector(wide))
