@@ -9,6 +9,7 @@ from clustertrust._compute.backend import Array, Backend, transfer
 from clustertrust._utils.devices import run_on_device
 from clustertrust.graph.batches import map_cells
 from clustertrust.graph.placement import CellNeighbors, NeighborIndex
+from clustertrust.toc.confidence import outlier_discount
 from clustertrust.toc.partition import Partition
 from clustertrust.toc.states import ESCAPE, MERGE, ORBIT, is_core
 
@@ -79,7 +80,7 @@ class Predictor:
         return Assignments(
             backend.cast(labels, xp.int32),
             backend.cast(states, xp.int8),
-            xp.clip(support / (1 + cells.outlier_score**2), 0, 1),
+            xp.clip(support * outlier_discount(cells.outlier_score), 0, 1),
             backend.cast(xp.where(best == labels, second, best), xp.int32),
         )
 

@@ -8,10 +8,9 @@ import numpy as np
 from clustertrust._compute.backend import Array, Backend
 from clustertrust._utils.kmeans import group_means
 from clustertrust.graph.landmark_graph import LandmarkGraph
-from clustertrust.toc.borders import LEAST_VOTE, indicators
+from clustertrust.toc.borders import LEAST_VOTE
+from clustertrust.toc.confidence import landmark_support, walk_chances
 from clustertrust.toc.hierarchy import Hierarchy
-
-SUBCLUSTERS_PER_CLUSTER = 2
 
 
 @dataclass(frozen=True)
@@ -50,25 +49,14 @@ def recoding(order: np.ndarray) -> np.ndarray:
 def build_partition(
     backend: Backend, graph: LandmarkGraph, hierarchy: Hierarchy, labels: Array, names: np.ndarray
 ) -> Partition:
-    """The partition in which the landmarks have these `labels`.
-
-    A cluster's support is the chance that a random walk from the landmark ends in it, times the
-    landmark's nearness to its mean.
-    """
+    """The partition in which the landmarks have these `labels`."""
     xp, landmarks, n_clusters = backend.xp, graph.landmarks, len(names)
-    # The walk has three steps. The first, from a cell to its landmarks, is taken when assigning.
-    walks = landmarks.smooth(backend, indicators(backend, labels, n_clusters), n_steps=2)
+    walks = walk_chances(backend, landmarks, labels, n_clusters)
+    support = landmark_support(backend, landmarks, graph.denoised, labels, walks)
     means, totals = group_means(backend, graph.denoised, landmarks.weights, labels, n_clusters)
     present = np.flatnonzero(totals)
     nearness = xp.zeros_like(walks)
     nearness[:, backend.put(present)] = _nearness(backend, graph, means[present])
-    support = xp.clip(walks * nearness, 0, 1)
-    # A minority that a finer cut would set apart is likelier to be in the wrong cluster, so the
-    # odds of the support are multiplied by its share.
-    finer = hierarchy.cut(min(SUBCLUSTERS_PER_CLUSTER * n_clusters, len(hierarchy)))
-    share = _subcluster_share(backend.get(labels), finer, backend.get(landmarks.weights))
-    share = backend.put(share)[:, None]
-    support = share * support / (share * support + (1 - support))
     means, _ = group_means(backend, landmarks.points, landmarks.weights, labels, n_clusters)
     centers = graph.index.scaler.inverse_transform(np.where(totals[:, None] > 0, means, np.nan))
     top_two = _top_two(backend, (walks + LEAST_VOTE) * nearness)
@@ -82,13 +70,6 @@ def _top_two(backend: Backend, scores: Array) -> Array:
     scores[xp.arange(len(scores), device=best.device), best] = 0
     second = xp.where(xp.amax(scores, axis=1) > 0, scores.argmax(axis=1), -1)
     return xp.stack([best, second], axis=1)
-
-
-def _subcluster_share(labels: np.ndarray, finer: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The share of each landmark's cluster that lies in its `finer` group too."""
-    parts = labels * (finer.max() + 1) + finer
-    shares = np.bincount(parts, weights)[parts] / np.bincount(labels, weights)[labels]
-    return shares.astype(np.float32)
 
 
 def _nearness(backend: Backend, graph: LandmarkGraph, means: np.ndarray) -> Array:

@@ -70,7 +70,8 @@ def test_every_format_still_opens(version):
     model = ct.load(STORED / f"model-format-{version}.ct")
     assert_array_equal(model.labels_, TRUTH)
     assert_array_equal(model.predict(FRAME + 0.1), TRUTH)
-    assert_allclose(model.annotate(FRAME)["confidence"], model.confidence_, atol=1e-5)
+    anew = ct.TOC(3).fit(FRAME).confidence_  # format 1 stored another kind of confidence
+    assert_allclose(model.annotate(FRAME)["confidence"], anew, atol=1e-5)
     assert model.cut(2).n_clusters_ == 2
 
 

@@ -10,6 +10,7 @@ from clustertrust._compute.threads import native_threads_off
 from clustertrust._utils.options import check_count
 from clustertrust._utils.seeds import MAX_SEED, stream
 from clustertrust.io.fcs.sources import Sources
+from clustertrust.toc.confidence import landmark_support, walk_chances
 from clustertrust.toc.hierarchy import build_hierarchy
 from clustertrust.toc.model import cluster_names
 from clustertrust.toc.model_file.layout import ARRAYS, check_arrays, read_landmarks
@@ -40,7 +41,10 @@ _HIERARCHY = ("micro_clusters", "merges")
 def from_format_1(
     old_header: Mapping[str, Any], old_arrays: Mapping[str, np.ndarray], first_number: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Format 1 has other names, and lacks the hierarchy and the numbers of the clusters."""
+    """Format 1 has other names, and lacks the hierarchy and the numbers of the clusters.
+
+    Its support was no probability, so new cells get today's. The fitted cells keep their results.
+    """
     header = {_NAMES_IN_FORMAT_1.get(key, key): value for key, value in old_header.items()}
     arrays = {_NAMES_IN_FORMAT_1.get(key, key): array for key, array in old_arrays.items()}
     names: Any = unpack_index(header["names"], "names", arrays)
@@ -49,9 +53,12 @@ def from_format_1(
 
     # The same seed gives the hierarchy that the fit had.
     rng = stream(check_count("seed", header["seed"], low=0, high=MAX_SEED), HIERARCHY_STREAM)
-    landmarks = read_landmarks(header, arrays)
+    backend, landmarks = CpuBackend(), read_landmarks(header, arrays)
+    denoised, labels = arrays["denoised"], arrays["landmark_labels"]
     with native_threads_off():
-        hierarchy = build_hierarchy(CpuBackend(), landmarks, arrays["denoised"], n_clusters, rng)
+        hierarchy = build_hierarchy(backend, landmarks, denoised, n_clusters, rng)
+        walks = walk_chances(backend, landmarks, labels, n_clusters)
+        arrays["support"] = landmark_support(backend, landmarks, denoised, labels, walks)
     arrays |= {"micro_clusters": hierarchy.micro_clusters, "merges": hierarchy.merges}
     clusters = cluster_names(names.to_numpy(), n_clusters, first_number)
     header |= {"first_number": first_number, "clusters": pack_labels(clusters, "clusters", arrays)}

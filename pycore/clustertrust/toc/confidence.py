@@ -1,0 +1,150 @@
+"""The chance that a cell belongs to the population that dominates its cluster.
+
+For each landmark and cluster, it is the chance that random walks reach the cluster, times a
+logistic function of three terms that are free of the data's units. A cell takes the mean of its
+nearest landmarks, less a discount if it is unlike them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from clustertrust._compute.backend import Array, Backend
+from clustertrust._compute.groups import rows_by_group
+from clustertrust.graph.trust_graph import TrustGraph
+from clustertrust.toc.borders import indicators
+
+
+class Terms(NamedTuple):
+    """Each has a value for every landmark and cluster."""
+
+    distance: Array  # the root of the greatest gap, in any marker, from the cluster's median
+    valley: Array  # from 0 to 1: how deep a dip in one marker's histogram lies between the two
+    peak: Array  # how close the landmark is to a peak of density, times 1 - valley
+
+
+# Fitted to manual gates by `python benchmarks/confidence.py --only constants`.
+INTERCEPT = 1.84
+WEIGHTS = Terms(distance=-0.76, valley=-2.52, peak=0.75)
+
+# Round values. On the labelled sets, other choices near them changed little.
+N_WALKS = 10  # fewer would doubt every border, though most lie within one population
+LEAST_WALK = 0.01  # below this chance a cluster is out of reach, which saves most of the work
+HALVING_OUTLIER_SCORE = 1.5
+LEAST_SPREAD = 1e-3
+RANGE_SDS = 4  # a marker's range, the unit of distance and spread, in standard deviations
+LEAST_SD = 0.45  # of the widest marker's, added in quadrature, so that silent markers count little
+BINS_PER_SD = 16
+LEAST_PEAK = 0.002  # of the cells, added to a bin's height so that a thin tail has no valleys
+MEDIAN_SAMPLE = 501
+
+
+def walk_chances(backend: Backend, landmarks: TrustGraph, labels: Array, n_clusters: int) -> Array:
+    """Landmarks by clusters: the chance that a random walk of two steps ends in the cluster."""
+    return landmarks.smooth(backend, indicators(backend, labels, n_clusters), n_steps=2)
+
+
+def landmark_terms(
+    backend: Backend, landmarks: TrustGraph, denoised: Array, labels: Array, walks: Array
+) -> Terms:
+    """The terms for landmarks with these `labels` and `walk_chances`."""
+    xp, on_host, weights = backend.xp, backend.get(denoised), backend.get(landmarks.weights)
+    means, sds = _moments(backend, landmarks.points, landmarks.weights)
+    ranges = backend.put(RANGE_SDS * np.hypot(sds, LEAST_SD * sds.max()))
+    medians = _cluster_medians(on_host, weights, backend.get(labels), walks.shape[1])
+    bins, median_bins = (_bins((values - means) / sds) for values in (on_host, medians))
+    levels = _valley_levels(bins, weights)
+    rows, clusters = xp.where(walks > LEAST_WALK)
+
+    def greatest_gap(of_landmarks: Array, of_clusters: Array) -> Array:
+        def run(pairs: slice) -> Array:
+            gaps = of_landmarks[rows[pairs]] - of_clusters[clusters[pairs]]
+            return xp.amax(xp.abs(gaps), axis=1)
+
+        greatest = xp.zeros_like(walks)  # out of reach, a term does not matter
+        greatest[rows, clusters] = xp.concatenate(backend.map_chunks(run, len(rows), 16 * len(sds)))
+        return greatest
+
+    distance = greatest_gap(landmarks.points / ranges, backend.put(medians) / ranges)
+    valley = greatest_gap(backend.put(levels[bins]), backend.put(levels[median_bins])).clip(max=1)
+    peak = -xp.log(_local_spread(backend, landmarks, denoised / ranges))
+    return Terms(xp.sqrt(distance), valley, peak[:, None] * (1 - valley))
+
+
+def landmark_support(
+    backend: Backend, landmarks: TrustGraph, denoised: Array, labels: Array, walks: Array
+) -> Array:
+    """Landmarks by clusters: the confidence of a cell that lies there and is in that cluster."""
+    terms = landmark_terms(backend, landmarks, denoised, labels, walks)
+    log_odds = INTERCEPT + sum(weight * term for weight, term in zip(WEIGHTS, terms, strict=True))
+    return reach(walks) * (1 + backend.xp.tanh(log_odds / 2)) / 2
+
+
+def reach(walks: Array) -> Array:
+    """The chance that any of `N_WALKS` random walks ends in the cluster."""
+    return (1 - (1 - walks.clip(max=1)) ** N_WALKS) * (walks > LEAST_WALK)
+
+
+def outlier_discount(outlier_score: Array) -> Array:
+    """Gates leave outliers out, so no fit could learn that they belong to no population."""
+    ratio = (outlier_score / HALVING_OUTLIER_SCORE).clip(max=1e6)  # whose cube fits in float32
+    return 1 / (1 + ratio**3)
+
+
+def _moments(backend: Backend, points: Array, weights: Array) -> tuple[np.ndarray, np.ndarray]:
+    """Each marker's mean and its standard deviation, which is above 0."""
+    shares = (weights / weights.sum())[None, :]
+    means = backend.product(shares, points)
+    sds = backend.get(backend.product(shares, (points - means) ** 2))[0] ** 0.5
+    return backend.get(means)[0], sds.clip(min=1e-6 * sds.max() + 1e-20)
+
+
+def _cluster_medians(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_clusters: int
+) -> np.ndarray:
+    """Weighted medians, from a systematic sample of each cluster. An empty cluster has zeros."""
+    medians = np.zeros((n_clusters, points.shape[1]), dtype=points.dtype)
+    steps = (np.arange(MEDIAN_SAMPLE) + 0.5) / MEDIAN_SAMPLE
+    for cluster, rows in enumerate(rows_by_group(labels, n_clusters)):
+        if len(rows):
+            ends = weights[rows].cumsum(dtype=np.float64)
+            sample = points[rows[ends.searchsorted(steps * ends[-1])]]
+            medians[cluster] = np.sort(sample, axis=0)[MEDIAN_SAMPLE // 2]
+    return medians
+
+
+def _bins(z_scores: np.ndarray) -> np.ndarray:
+    """Each value's bin, numbered on through the histograms of all markers."""
+    n_bins = 2 * RANGE_SDS * BINS_PER_SD
+    bins = ((z_scores + RANGE_SDS) * BINS_PER_SD).clip(0, n_bins - 1).astype(np.intp)
+    return bins + n_bins * np.arange(z_scores.shape[1])
+
+
+def _valley_levels(bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A level for each bin, which is flat over a marker's peaks and climbs across its valleys.
+
+    Gates are drawn in valleys, so cells on different levels are likely to be in different gates.
+    Each valley's climb is its depth, relative to the lower of its peaks.
+    """
+    n_landmarks, n_markers = bins.shape
+    shares = (weights / weights.sum()).repeat(n_markers)
+    counts = np.bincount(bins.ravel(), shares, 2 * RANGE_SDS * BINS_PER_SD * n_markers)
+    bandwidth = BINS_PER_SD * n_landmarks**-0.2  # Scott's rule
+    density = gaussian_filter1d(counts.reshape(n_markers, -1), bandwidth, mode="constant")
+    left, right = (np.maximum.accumulate(side, axis=1) for side in (density, density[:, ::-1]))
+    peaks = np.minimum(left, right[:, ::-1])
+    depths = ((peaks - density) / (peaks + LEAST_PEAK)).ravel()
+    valleys = np.cumsum(depths == 0)
+    deepest = np.maximum.reduceat(depths, np.flatnonzero(depths == 0))[valleys - 1]
+    steps = deepest * depths**2 / (np.bincount(valleys, depths**2)[valleys] + 1e-12)
+    return steps.reshape(n_markers, -1).cumsum(axis=1).ravel().astype(np.float32)
+
+
+def _local_spread(backend: Backend, landmarks: TrustGraph, denoised: Array) -> Array:
+    """The standard deviation of each landmark's neighbours, in the marker where it is greatest.
+
+    Denoising gathers the cells of a density peak, and pulls those between two peaks apart.
+    """
+    means, squares = (landmarks.smooth(backend, power, 1) for power in (denoised, denoised**2))
+    return (backend.xp.amax(squares - means**2, axis=1).clip(min=0) + LEAST_SPREAD**2) ** 0.5
