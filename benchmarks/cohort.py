@@ -13,7 +13,6 @@ import numpy as np
 
 import clustertrust as ct
 from clustertrust.io.atomic import atomic_path
-from clustertrust.preprocessing.recipe import FLOW_COFACTOR
 from fcs import write_file
 from measuring import peak_gigabytes, report, seconds
 from reference_data import SIMULATED_CLUSTERS, simulate_like_samusik
@@ -30,7 +29,7 @@ def simulate(folder):
         if not path.exists():
             values, _ = simulate_like_samusik(CELLS_PER_FILE, seed)
             with atomic_path(path) as temporary:
-                write_file(temporary, FLOW_COFACTOR * np.sinh(values))
+                write_file(temporary, 150 * np.sinh(values))
     return paths
 
 

@@ -11,6 +11,7 @@ from clustertrust._version import __version__
 # while the libraries load. A new name goes in both places: a test compares them.
 if TYPE_CHECKING:
     from clustertrust import datasets, plot, tl
+    from clustertrust.io.fcs.flagging import flag_events
     from clustertrust.io.fcs.reading import read_fcs
     from clustertrust.io.fcs.writing import write_fcs
     from clustertrust.io.flowjo.reading import read_gates
@@ -46,6 +47,7 @@ _MODULES = {
     "consensus_labels": "metrics.cake",
     "datasets": "datasets",
     "ensemble": "metrics.ensembles",
+    "flag_events": "io.fcs.flagging",
     "kmeans_ensemble": "metrics.ensembles",
     "load": "toc.estimator",
     "pairwise_stability": "metrics.cake",

@@ -51,7 +51,7 @@ def _run(arguments: argparse.Namespace) -> None:
     model = ct.TOC(**settings) if arguments.model is None else ct.load(arguments.model)
     model.set_params(device=arguments.device)
     options = _given(arguments, "sample_size", "markers", "transform", "compensate", "copies")
-    options |= _given(arguments, "gates", "populations", "dataset", "offsets")
+    options |= _given(arguments, "gates", "populations", "clean", "dataset", "offsets")
     with _on_cluster(arguments.scheduler):
         cohort = ct.run_cohort(
             arguments.paths, arguments.output, model=model, cofactor=arguments.cofactor, **options
@@ -191,7 +191,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         "--cofactor",
         type=_cofactor,
         metavar="C",
-        help="one number, or CD3=500,CD4=800 (default: 5 for mass and 150 for flow cytometry)",
+        help="one number, or CD3=500,CD4=800 (default: 5 for mass, estimated for flow cytometry)",
     )
     add(
         "--no-compensate",
@@ -200,6 +200,13 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="ignore the files' spillover matrices",
     )
+    add(
+        "--clean",
+        type=_clean,
+        metavar="STEP=T,...",
+        help="thresholds or 'off' for debris, doublet, dead or bead (default: all are found)",
+    )
+    add("--no-clean", dest="clean", action="store_const", const=False, help="keep every event")
     add("--dataset", type=int, metavar="N", help="of files that hold several (default: 1)")
     add("--offsets", choices=("header", "text"), help="which to believe where a file's disagree")
 
@@ -227,6 +234,17 @@ def _count(text: str) -> int | str:
 
 def _names(text: str) -> list[str]:
     return [_text(name.strip()) for name in text.split(",")]
+
+
+def _clean(text: str) -> dict[str, bool | float]:
+    switches = {"on": True, "off": False}
+    try:
+        pairs = [entry.split("=") for entry in _names(text)]
+        return {step: switches[word] if word in switches else float(word) for step, word in pairs}
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"give STEP=NUMBER or STEP=off, such as debris=30000,dead=off, not {text!r}"
+        ) from None
 
 
 def _cofactor(text: str) -> float | dict[str, float]:

@@ -13,7 +13,7 @@ from clustertrust.io.atomic import atomic_path
 from clustertrust.io.fcs.events import event_index
 from clustertrust.io.fcs.header import FcsFile, read_header
 from clustertrust.io.fcs.listing import PathLike
-from clustertrust.preprocessing.recipe import MASS_COFACTOR
+from clustertrust.preprocessing.cofactors import MASS_COFACTOR
 
 __all__ = ["simulate_cytometry", "simulate_fcs"]
 

@@ -74,6 +74,12 @@ def open_with_flowio(path):
         return flowio.FlowData(path, ignore_offset_error=True, nextdata_offset=0)
 
 
+def assert_transforms(cells, linear, rtol=1e-6, atol=0):
+    """`cells` are the arcsinh of `linear`, with the cofactors of their recipe."""
+    cofactors = [cells.attrs["recipe"]["cofactors"][marker] for marker in cells]
+    np.testing.assert_allclose(cells, np.arcsinh(np.asarray(linear) / cofactors), rtol, atol)
+
+
 def annotation(index, seed=0):
     rng = np.random.default_rng(seed)
     return pd.DataFrame(

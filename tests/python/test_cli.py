@@ -94,7 +94,7 @@ def test_options_reach_the_model_and_a_saved_model_gives_the_same_copies(tmp_pat
     assert "a sample of 400 cells" in capsys.readouterr().out
     model = ct.load("out/model.ct")
     assert (model.n_clusters_, model.seed_, model.standardize) == (3, 7, True)
-    assert model.recipe_["cofactors"] == {"cd8": 150, "CD3": 50}
+    assert (model.recipe_["cofactors"]["CD3"], model.recipe_["estimated"]) == (50, ["cd8"])
     assert not model.recipe_["compensation"]
     assert set(pd.read_csv("out/samples.csv")["sample"]) == {"'=2+2 é", "a"}
 

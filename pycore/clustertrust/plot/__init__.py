@@ -3,5 +3,6 @@
 from clustertrust.plot.cells import scatter
 from clustertrust.plot.charts import gap, states
 from clustertrust.plot.matrices import abundance, heatmap, overlap
+from clustertrust.plot.preparation import cleanup, histograms
 
-__all__ = ["abundance", "gap", "heatmap", "overlap", "scatter", "states"]
+__all__ = ["abundance", "cleanup", "gap", "heatmap", "histograms", "overlap", "scatter", "states"]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from clustertrust.plot.style import FONT_SIZE, PLAIN_TEXT, short_names
 
 if TYPE_CHECKING:
@@ -30,22 +32,41 @@ LEGEND_ABOVE: dict[str, Any] = {
 
 def prepare(ax: Axes | None, width: float, height: float) -> Axes:
     """The user's axes, or new ones of this many inches."""
-    if ax is None:
+    return prepare_row(ax if ax is None or isinstance(ax, FittedAxes) else [ax], 1, width, height)[
+        0
+    ]
+
+
+def prepare_row(given: Any, n_axes: int, width: float, height: float) -> list[Axes]:
+    """The user's sequence of axes, or new ones side by side in a figure of this many inches."""
+    if given is None:
         from matplotlib import pyplot
 
-        return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
-    if isinstance(ax, FittedAxes):
-        return ax.make(width, height)
-    return ax
+        figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    elif isinstance(given, FittedAxes):
+        from matplotlib.figure import Figure
+
+        figure = Figure((width, height), layout="constrained")
+    elif len(row := np.ravel(given)) < n_axes:
+        raise ValueError(f"This picture takes {n_axes} axes, but ax holds {len(row)}.")
+    else:
+        return list(row[:n_axes])
+    return list(figure.subplots(1, n_axes, squeeze=False)[0])
 
 
 class FittedAxes:
     """Stands for axes of the picture's own size that pyplot, and so a notebook, never sees."""
 
-    def make(self, width: float, height: float) -> Axes:
-        from matplotlib.figure import Figure
 
-        return Figure((width, height), layout="constrained").subplots()
+def decade_ticks(axis: Axis, cofactor: float) -> None:
+    """Ticks for an arcsinh axis: at 0, and at the powers of ten outside its linear part."""
+    low, high = axis.get_view_interval()
+    decades = 10.0 ** (np.ceil(np.log10(cofactor)) + np.arange(8))
+    ticks = [tick for tick in (*-decades, 0, *decades) if low <= tick <= high]
+    axis.set_ticks(
+        ticks, [f"{tick:,g}" if abs(tick) < 1e4 else f"{tick / 1000:,g}k" for tick in ticks]
+    )
+    axis.set_ticks([], minor=True)
 
 
 def rows_inches(n_rows: int, per_row: float = ROW_INCHES) -> float:

@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from clustertrust._utils.matrix import Cells
 from clustertrust._utils.seeds import stream
+from clustertrust.preprocessing.cleanup.gates import WHAT
 from clustertrust.toc.states import STATES
 from clustertrust.toc.tables import PERCENT_COLUMNS
 
 LEAST_RANGE = 0.25  # of the widest marker's
+TAIL = 0.001
+HISTOGRAM_CELLS, HISTOGRAM_BINS, MOST_HISTOGRAMS = 30_000, 60, 100
 PIXELS = 400  # a side
 FRAME_MARGIN = 0.25  # of the range of the other cells, in which outliers keep their true place
 
@@ -43,6 +47,33 @@ def within_frame(values: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
     if not len(usual) or (margin := FRAME_MARGIN * np.ptp(usual)) == 0:
         return values
     return values.clip(usual.min() - margin, usual.max() + margin)
+
+
+def within_quantiles(values: np.ndarray) -> np.ndarray:
+    """`values`, with the most extreme moved in. Raw events have no state to tell outliers by."""
+    return values.clip(*np.nanquantile(values, [TAIL, 1 - TAIL]))
+
+
+def step_title(events: pd.DataFrame) -> str:
+    """What one step of the clean-up did, from its rows of the preview."""
+    what, share = WHAT[events["step"].iloc[0]].capitalize(), events["flagged"].mean()
+    has_gate = share > 0 or events["threshold"].notna().any()
+    return f"{what}: {share:.1%}" if has_gate else f"{what}: no clear sign"
+
+
+def histogram_table(cells: Cells) -> pd.DataFrame:
+    """A row per "marker" and bin: its middle "value", and its "height" beside the highest bin."""
+    sample = cells.values[:: 1 + len(cells) // HISTOGRAM_CELLS, :MOST_HISTOGRAMS]
+    names = range(sample.shape[1]) if cells.markers is None else cells.markers[:MOST_HISTOGRAMS]
+    tables = []
+    for name, column in zip(names, sample.T.astype(np.float64), strict=True):
+        low, high = np.quantile(column, [TAIL, 1 - TAIL]).tolist()
+        counts, edges = np.histogram(column, HISTOGRAM_BINS, (low, high))
+        # The zeros of mass cytometry would otherwise flatten the rest.
+        top = max(np.partition(counts, -2)[-2], 1)
+        bins = {"value": (edges[:-1] + edges[1:]) / 2, "height": np.minimum(counts / top, 1)}
+        tables.append(pd.DataFrame({"marker": str(name)} | bins))
+    return pd.concat(tables, ignore_index=True)
 
 
 def visible_rows(x: np.ndarray, y: np.ndarray, pixels: int = PIXELS) -> np.ndarray:

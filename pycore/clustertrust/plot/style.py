@@ -1,5 +1,6 @@
 """Colours that stay apart under colour blindness, and names that fit in a picture."""
 
+import textwrap
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
@@ -28,6 +29,11 @@ def printable(name: Any) -> str:
     """A name on one line, with control characters spelt out."""
     whole = int(name) if isinstance(name, float) and name.is_integer() else name
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(whole))
+
+
+def wrapped(text: str) -> str:
+    """An axis title on as many lines as it needs."""
+    return textwrap.fill(printable(text), 36)
 
 
 def short_names(names: Iterable[Any]) -> list[str]:

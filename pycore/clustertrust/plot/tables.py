@@ -28,6 +28,9 @@ class AuditTables:
     seed: int
     versions: dict[str, str]
     note: str = ""
+    histograms: pd.DataFrame | None = None
+    flagged: pd.DataFrame | None = None
+    cleanup_preview: pd.DataFrame | None = None
 
     @property
     def medians(self) -> pd.DataFrame:

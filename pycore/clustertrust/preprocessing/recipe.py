@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
+import numpy as np
+import pandas as pd
+
 from clustertrust._utils.markers import marker_key
 from clustertrust._utils.messages import Message, Option, Term, name_list, warn
 from clustertrust._utils.options import check_choice, check_count, check_flag, check_number
+from clustertrust.preprocessing.cleanup.gates import Gate, check_gates
+from clustertrust.preprocessing.cofactors import MASS_COFACTOR
 
 FORMAT = 2
-MASS_COFACTOR = 5.0
-FLOW_COFACTOR = 150.0
 TRANSFORMS = ("arcsinh", "none")
 ALL, NONE, ANY = "all", "none", "any"
 
@@ -51,6 +54,8 @@ class Recipe(TypedDict):
     transform: str  # one of TRANSFORMS
     automatic: bool  # whether each file's range of values says if it is already transformed
     cofactors: dict[str, float]  # by marker; empty without a transform
+    estimated: list[str]  # the markers whose cofactor was estimated from files
+    cleanup: dict[str, Gate]  # for each step that is on
     compensation: bool
     spillover: Spillover  # in place of each file's own
     compensated: str  # which files' values are, once read: ALL, NONE, or ANY for no check
@@ -104,6 +109,8 @@ def check_recipe(recipe: Any) -> Recipe:
         transform=transform,
         automatic=check_flag("recipe['automatic']", recipe["automatic"]),
         cofactors=_check_cofactors(cofactors),
+        estimated=[name for name in _texts("estimated", recipe["estimated"]) if name in cofactors],
+        cleanup=check_gates(recipe["cleanup"]),
         compensation=check_flag("recipe['compensation']", recipe["compensation"]),
         spillover=_check_spillover(recipe["spillover"]),
         compensated=check_choice("recipe['compensated']", recipe["compensated"], (ALL, NONE, ANY)),
@@ -118,6 +125,8 @@ def _from_format_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
         **recipe,
         "format": 1,
         "state_markers": [],
+        "estimated": [],
+        "cleanup": {},
         "left_out": {},
         "panel": no_panel(),
         "spillover": no_spillover(),
@@ -194,11 +203,17 @@ def check_markers(markers: Any) -> list[str]:
 
 
 def choose_cofactors(
-    markers: list[str], given: Any, remembered: Mapping[str, float], default: Callable[[], float]
-) -> dict[str, float]:
-    """Each marker's cofactor: the user's, else a recipe's, else that of the instrument."""
+    markers: list[str],
+    given: Any,
+    earlier: Recipe | None,
+    estimate: Callable[[], list[float] | None],
+) -> tuple[dict[str, float], list[str]]:
+    """Each marker's cofactor, and the markers whose cofactor is estimated from the files.
+
+    The user's comes first, then a recipe's. `estimate` gives None for mass cytometry.
+    """
     if given is not None and not hasattr(given, "items"):
-        return dict.fromkeys(markers, check_number("cofactor", given, allow_low=False))
+        return dict.fromkeys(markers, check_number("cofactor", given, allow_low=False)), []
     given = _check_cofactors({} if given is None else given)
     keys = list(map(marker_key, markers))
     unknown = [name for name in given if marker_key(name) not in keys]
@@ -206,10 +221,32 @@ def choose_cofactors(
         raise ValueError(
             f"cofactor names {name_list(unknown)}, but the markers are {name_list(markers, 100)}."
         )
+    remembered = earlier["cofactors"] if earlier else {}
     known = {marker_key(name): value for name, value in [*remembered.items(), *given.items()]}
-    if not known.keys() >= set(keys):
-        known = dict.fromkeys(keys, default()) | known
-    return {marker: known[key] for marker, key in zip(markers, keys, strict=True)}
+    guessed = set(map(marker_key, earlier["estimated"] if earlier else ()))
+    guessed -= set(map(marker_key, given))
+    if lacking := set(keys) - known.keys():
+        estimates = estimate()
+        guessed |= lacking if estimates else set()
+        known = dict(zip(keys, estimates or [MASS_COFACTOR] * len(keys), strict=True)) | known
+    cofactors = {marker: known[key] for marker, key in zip(markers, keys, strict=True)}
+    return cofactors, [marker for marker in markers if marker_key(marker) in guessed]
+
+
+def with_fitted_cofactors(cells: pd.DataFrame, own: Recipe, fitted: Recipe) -> pd.DataFrame:
+    """`cells`, which were read by `own`, with a model's cofactors in place of estimated ones."""
+    changed = {
+        marker: wanted
+        for marker in own["estimated"]
+        if (wanted := fitted["cofactors"].get(marker)) and wanted != own["cofactors"][marker]
+    }
+    if not changed:
+        return cells
+    ratios = [own["cofactors"][marker] / wanted for marker, wanted in changed.items()]
+    cells = cells.copy()
+    cells[list(changed)] = np.arcsinh(np.sinh(cells[list(changed)]) * np.array(ratios, np.float32))
+    cells.attrs = {"recipe": own | {"cofactors": own["cofactors"] | changed}}
+    return cells
 
 
 def _check_cofactors(cofactors: Mapping[str, float]) -> dict[str, float]:

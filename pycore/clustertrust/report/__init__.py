@@ -24,6 +24,7 @@ def write_page(report: AuditTables, path: str | os.PathLike[str], title: str, mo
             note=report.note,
             figures=prose.headline_figures(report),
             findings=prose.findings(report),
+            cleanup=prose.cleanup(report),
             methods=prose.methods(report),
             min_confidence=report.settings["min_confidence"],
             has_cake="median_cake" in report.clusters,

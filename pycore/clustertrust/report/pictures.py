@@ -34,7 +34,9 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
     import matplotlib.style
 
     places = report.preview[["PC1", "PC2"]]
-    jobs = {name: partial(plot.scatter, places, report.preview, color=name) for name in COLOURINGS}
+    jobs: dict[str, Callable[..., Any]] = {
+        name: partial(plot.scatter, places, report.preview, color=name) for name in COLOURINGS
+    }
     jobs["heatmap"], jobs["states"] = partial(plot.heatmap, report), partial(plot.states, report)
     if len(report.clusters) > 1:
         jobs["raw_heatmap"] = partial(plot.heatmap, report, scale=False)
@@ -44,6 +46,10 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
     if report.samples is not None:
         jobs["abundance"] = partial(plot.abundance, report)
         jobs["confident_abundance"] = partial(plot.abundance, report, confident=True)
+    if report.cleanup_preview is not None:
+        jobs["cleanup"] = lambda ax: plot.cleanup(report, ax=ax)[0]
+    if report.recipe is not None and report.histograms is not None:
+        jobs["histograms"] = partial(plot.histograms, report)
     with (
         _matplotlib_lock,
         matplotlib.style.context(["default", SVG_SETTINGS]),

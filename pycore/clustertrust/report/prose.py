@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from clustertrust.io.fcs.cleanup_record import describe_flagged
 from clustertrust.plot.numbers import state_shares
 from clustertrust.plot.style import STATE_NAMES, printable
 from clustertrust.plot.tables import AuditTables
+from clustertrust.preprocessing.cleanup.gates import WHAT, describe_gate
 from clustertrust.preprocessing.recipe import NONE, check_recipe
 
 MOST_PAIRS, MOST_NAMED, MOST_MARKERS = 5, 8, 200
@@ -62,10 +64,11 @@ def methods(report: AuditTables) -> str:
     scaled = ", each scaled to unit variance" if settings["standardize"] else ""
     state = _listed(report.state_markers, most=MOST_MARKERS)
     state = f"These state markers were summarised, and not clustered: {state}. " if state else ""
+    preparation = f"{_preparation(report.recipe)} {cleanup(report)}".strip()
     cake = f" CAKE scores come from {settings['n_runs']} runs." if settings["n_runs"] else ""
     return (
         f"The clustering was audited with {versions[0]} ({', '.join(versions[1:])}), with seed "
-        f"{report.seed} on device {settings['device']}. {_preparation(report.recipe)} Distances "
+        f"{report.seed} on device {settings['device']}. {preparation} Distances "
         f"are Euclidean over these markers{scaled}: {_listed(report.markers, most=MOST_MARKERS)}. "
         f"{state}States and confidence come from Trust Orbit Computation (TOC), on a graph of "
         f"{settings['n_neighbors']} nearest neighbours among landmark cells (n_landmarks = "
@@ -74,6 +77,26 @@ def methods(report: AuditTables) -> str:
         "statistic. Two clusters were said to look like one population if they touch in the graph "
         f"and the density of cells does not dip between them.{cake}"
     )
+
+
+def cleanup(report: AuditTables) -> str:
+    """Which events were left out before clustering, if that step was on."""
+    gates = check_recipe(report.recipe)["cleanup"] if report.recipe else {}
+    if not gates:
+        return ""
+    rules = [
+        f"{WHAT[step]} ({describe_gate(step, gate)})"
+        for step, gate in gates.items()
+        if gate["score"]
+    ]
+    sentences = [f"Events were left out as {'; '.join(rules)}."] if rules else []
+    if unclear := [WHAT[step] for step, gate in gates.items() if not gate["score"]]:
+        sentences.append(f"The cohort showed no clear gate for {' or '.join(unclear)}.")
+    if report.flagged is not None:
+        if n_own := np.count_nonzero(report.flagged["note"]):
+            sentences.append(f"Files whose own events called for other gates: {n_own:,}.")
+        sentences.append(describe_flagged(report.flagged))
+    return printable(" ".join(sentences))
 
 
 def _preparation(stored: dict[str, Any] | None) -> str:
@@ -99,10 +122,12 @@ def _preparation(stored: dict[str, Any] | None) -> str:
         else f"{cofactor:g}"
         for cofactor, markers in groups.items()
     )
+    origin = " Cofactors were estimated from the spread of each marker's unstained cells."
+    origin *= bool(recipe["estimated"])
     unless = ", unless a file was already transformed" if recipe["automatic"] else ""
     return (
         f"Values from the FCS files were {compensation}, and transformed by arcsinh "
-        f"(cofactor {cofactors}){unless}."
+        f"(cofactor {cofactors}){unless}.{origin}"
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from clustertrust.plot.style import printable
 from clustertrust.plot.tables import AuditTables
+from clustertrust.preprocessing.cleanup.gates import KINDS, WHAT
 from clustertrust.preprocessing.recipe import check_recipe
 
 MOST_ROWS, MOST_MARKERS = 2000, 100
@@ -34,6 +35,13 @@ SAMPLE_COLUMNS = {
     "percent": ("% of the sample", ".2f"),
     "n_confident": ("Confident cells", COUNT),
     "percent_confident": ("% of its confident cells", ".2f"),
+}
+FLAGGED_COLUMNS = {
+    "sample": ("Sample", TEXT),
+    "n_events": ("Events", COUNT),
+    "n_cells": ("Cells", COUNT),
+    **{kind: (f"{WHAT[kind].capitalize()} %", PERCENT) for kind in KINDS[1:]},
+    "note": ("Gates of its own", TEXT),
 }
 POPULATION_COLUMNS = {
     "class": ("Known class", TEXT),
@@ -89,6 +97,10 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
         tables["left_out"] = _table([("Why", TEXT, list(left_out)), ("Channels", TEXT, channels)])
     if report.samples is not None:
         tables["samples"] = _select(report.samples, SAMPLE_COLUMNS)
+    if (flagged := report.flagged) is not None:
+        shares = {kind: 100 * flagged[f"n_{kind}"] / flagged["n_events"] for kind in KINDS[1:]}
+        shown = flagged if flagged["note"].any() else flagged.drop(columns="note")
+        tables["flagged"] = _select(shown.assign(**shares), FLAGGED_COLUMNS)
     if report.populations is not None:
         populations = report.populations.rename_axis("class").reset_index()
         tables["populations"] = _select(populations, POPULATION_COLUMNS)

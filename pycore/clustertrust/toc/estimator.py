@@ -26,7 +26,11 @@ from clustertrust.io.fcs.listing import names_files
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.reading import read_fcs
 from clustertrust.io.fcs.sources import Sources
-from clustertrust.preprocessing.recipe import check_same_recipe, require_recipe
+from clustertrust.preprocessing.recipe import (
+    check_same_recipe,
+    require_recipe,
+    with_fitted_cofactors,
+)
 from clustertrust.preprocessing.untransformed import warn_if_untransformed
 from clustertrust.toc import fitting, model_file, tables
 from clustertrust.toc.assignments import Assignments
@@ -308,6 +312,8 @@ class TOC(ClusterMixin, BaseEstimator):
         return read_fcs(X, recipe=require_recipe(self.recipe_), verbose=False)
 
     def _assign(self, X: Any) -> tuple[Assignments, pd.Index | None]:
+        if self.recipe_ is not None and (own := recipe_of(X)):
+            X = with_fitted_cofactors(X, own, self.recipe_)
         cells = check_matrix(X, min_cells=1, markers=self.model_.markers)
         if cells.values.shape[1] != self.n_features_in_:
             raise ValueError(

@@ -11,6 +11,7 @@ import pandas as pd
 from clustertrust._utils.labels import encode_labels
 from clustertrust._utils.messages import Message, Position, name_list
 from clustertrust.io.fcs.header import FcsFile
+from clustertrust.preprocessing.cleanup.gates import CELL, KINDS
 
 COLUMNS = ("cluster", "state", "confidence")
 STATE_NUMBERS = {"MERGE": 1, "ORBIT": 2, "ESCAPE": 3}
@@ -48,6 +49,11 @@ class AddedChannel:
         """Give `out` a value for every event of the file."""
         out[:] = self.default
         out[self.events] = self.values
+
+
+def flag_channel(codes: np.ndarray) -> AddedChannel:
+    """The channel that says why clean-up left an event out, or holds 0 for a cell."""
+    return AddedChannel("flag", np.arange(len(codes)), codes, CELL, dict(enumerate(KINDS)))
 
 
 def number_clusters(clusters: Iterable[Hashable]) -> dict[Any, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from clustertrust._utils.messages import Message, Option, name_list, warn
 from clustertrust._utils.options import bad_option, check_choice, check_flag
 from clustertrust.io.fcs import spillover
+from clustertrust.io.fcs.account import describe_reading
+from clustertrust.io.fcs.cleaning import Clean, Cleaning, check_clean, plan_cleanup, pool
 from clustertrust.io.fcs.contents import review_files
 from clustertrust.io.fcs.header import FcsFile, read_header
 from clustertrust.io.fcs.panel import (
     Layout,
     Panel,
     check_sheet_fits,
-    group_names,
     lay_out,
     named_panel,
     other_state_markers,
@@ -23,16 +25,17 @@ from clustertrust.io.fcs.panel import (
 )
 from clustertrust.io.fcs.panel_sheet import join_sheets, read_panel_sheet, sheet_rows
 from clustertrust.io.fcs.probe import take_probes
-from clustertrust.io.fcs.roles import Role, is_mass_cytometry
+from clustertrust.io.fcs.roles import is_mass_cytometry
 from clustertrust.io.fcs.spillover_sheet import read_spillover_sheet
 from clustertrust.io.fcs.value_range import looks_transformed
 from clustertrust.io.sheets import Sheet
+from clustertrust.preprocessing.cleanup.gates import Gate
+from clustertrust.preprocessing.cleanup.preview import GatePreview
+from clustertrust.preprocessing.cofactors import estimate_cofactors
 from clustertrust.preprocessing.compensation import Compensation
 from clustertrust.preprocessing.recipe import (
     ANY,
-    FLOW_COFACTOR,
     FORMAT,
-    MASS_COFACTOR,
     TRANSFORMS,
     Cofactor,
     PanelSheet,
@@ -53,8 +56,8 @@ class Reading:
     file: FcsFile
     recipe: Recipe
     columns: list[int]  # the channel of each of the recipe's markers
-    roles: list[Role]  # of each of the file's channels
     compensation: Compensation | None
+    cleaning: Cleaning
     already_transformed: bool
 
 
@@ -66,6 +69,7 @@ class Plan:
     readings: list[Reading]  # of the files that have events
     report: str
     files: list[FcsFile]  # all of them
+    cleanup_preview: list[GatePreview]
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ class _Request:
     transform: str | None  # None to judge by the files
     compensate: bool | str
     spillover: Spillover
+    clean: dict[str, Gate | float | None]
     raw: bool
 
 
@@ -89,11 +94,12 @@ def plan_reading(
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | Sheet | None = None,
+    clean: Clean | None = None,
     raw: bool = False,
     recipe: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Check every file's panel, spillover and range. The options are those of `read_fcs`."""
-    request = _check_request(markers, panel, transform, cofactor, compensate, raw, recipe)
+    request = _check_request(markers, panel, transform, cofactor, compensate, clean, raw, recipe)
     earlier, rows = request.earlier, sheet_rows(request.sheet)
     dataset = earlier["dataset"] if earlier else 0
     all_files = [
@@ -129,13 +135,17 @@ def plan_reading(
         if decision.compensation:
             decision.compensation.apply(probe)
 
-    cofactors = {}
+    cleanup = plan_cleanup(layouts, probes, [not done for done in transformed], request.clean)
+
+    def estimate() -> list[float] | None:
+        is_used = [not done or all(transformed) for done in transformed]
+        parts = zip(layouts, cleanup.cell_probes, chosen.columns, strict=True)
+        return _default_cofactors(*zip(*compress(parts, is_used), strict=True))
+
+    cofactors: dict[str, float] = {}
+    estimated: list[str] = []
     if transform == "arcsinh":
-        linear = [file for file, done in zip(files, transformed, strict=True) if not done]
-        remembered = earlier["cofactors"] if earlier else {}
-        cofactors = choose_cofactors(
-            chosen.markers, cofactor, remembered, lambda: _instrument_cofactor(linear or files)
-        )
+        cofactors, estimated = choose_cofactors(chosen.markers, cofactor, earlier, estimate)
     is_repeat = earlier is not None and chosen.markers == earlier["markers"]
     decided = Recipe(
         format=earlier["format"] if earlier else FORMAT,
@@ -146,6 +156,8 @@ def plan_reading(
         transform=transform,
         automatic=request.transform is None,
         cofactors=cofactors,
+        estimated=estimated,
+        cleanup=cleanup.gates,
         compensation=bool(request.compensate),
         spillover=request.spillover,
         compensated=compensated,
@@ -153,13 +165,15 @@ def plan_reading(
         dataset=files[0].dataset or 0,
     )
     readings = [
-        Reading(file, decided, columns, layout.roles, decision.compensation, done)
-        for file, layout, columns, decision, done in zip(
-            files, layouts, chosen.columns, decisions, transformed, strict=True
+        Reading(file, decided, columns, decision.compensation, cleaning, done)
+        for file, columns, decision, cleaning, done in zip(
+            files, chosen.columns, decisions, cleanup.files, transformed, strict=True
         )
     ]
-    report = "\n".join([_report(decided, readings, chosen, decisions), *remarks])
-    return Plan(decided, readings, report, all_files)
+    n_events = {file.sample: file.n_events for file in files}
+    lines = describe_reading(decided, chosen, n_events, decisions, transformed)
+    report = "\n".join([*lines, *remarks, *cleanup.notes])
+    return Plan(decided, readings, report, all_files, cleanup.preview)
 
 
 def _check_request(
@@ -168,17 +182,18 @@ def _check_request(
     transform: str | None,
     cofactor: Any,
     compensate: Any,
+    clean: Any,
     raw: bool,
     recipe: Any,
 ) -> _Request:
     check_choice("transform", transform, (None, "auto", *TRANSFORMS))
     compensate, matrix = _check_compensate(compensate)
     changes_values = transform == "arcsinh" or cofactor is not None or bool(compensate)
-    if (raw := check_flag("raw", raw)) and (changes_values or recipe is not None):
+    if (raw := check_flag("raw", raw)) and (changes_values or recipe is not None or clean):
         raise ValueError(
             Message(
                 Option("raw", True),
-                " gives values as stored: it takes no transform, recipe or such.",
+                " gives values as stored: it takes no transform, clean-up, recipe or such.",
             )
         )
     sheet = no_panel() if panel is None else read_panel_sheet(panel)
@@ -192,7 +207,7 @@ def _check_request(
             compensate = spillover.AVAILABLE
         raw = earlier["raw"] and not changes_values
     if raw:
-        transform, compensate = "none", False
+        transform, compensate, clean = "none", False, False
     if transform == "none" and cofactor is not None:
         raise ValueError(
             Message(Option("cofactor"), " has no use with ", Option("transform", "none"), ".")
@@ -204,6 +219,7 @@ def _check_request(
         transform=None if transform == "auto" else transform,
         compensate=True if compensate is None else compensate,
         spillover=matrix,
+        clean=check_clean(clean, earlier["cleanup"] if earlier else None),
         raw=raw,
     )
 
@@ -243,14 +259,35 @@ def _is_transformed(
     )
 
 
-def _instrument_cofactor(files: Sequence[FcsFile]) -> float:
-    example = {is_mass_cytometry(file): file.path for file in files}
+def _default_cofactors(
+    layouts: Sequence[Layout], probes: Sequence[np.ndarray], columns: Sequence[list[int]]
+) -> list[float] | None:
+    """A cofactor for each of `columns` from the cells in `probes`, or None for mass cytometry."""
+    example = {is_mass_cytometry(layout.file): layout.file.path for layout in layouts}
     if len(example) > 1:
         raise ValueError(
-            f"{example[True]} is from a mass cytometer and {example[False]} is not, so no one "
-            "cofactor suits both. Read them apart, or pass cofactor=."
+            Message(
+                f"{example[True]} is from a mass cytometer and {example[False]} is not, so no one "
+                "cofactor suits both. Read them apart, or pass ",
+                Option("cofactor"),
+                ".",
+            )
         )
-    return MASS_COFACTOR if True in example else FLOW_COFACTOR
+    if True in example:
+        return None
+    # A marker may borrow from the whole panel, so that choosing markers changes no cofactor.
+    first = layouts[0]
+    others = [
+        name
+        for column, (name, role) in enumerate(zip(first.names, first.roles, strict=True))
+        if role.is_marker and column not in columns[0]
+        if all(name in layout.names for layout in layouts)
+    ]
+    values = [
+        probe[:, [*own, *map(layout.names.index, others)]]
+        for layout, probe, own in zip(layouts, probes, columns, strict=True)
+    ]
+    return estimate_cofactors(pool(values))[: len(columns[0])].tolist()
 
 
 def _decide_transform(
@@ -281,40 +318,3 @@ def _decide_transform(
             )
         )
     return transform
-
-
-def _report(
-    recipe: Recipe, readings: list[Reading], panel: Panel, decisions: list[spillover.Decision]
-) -> str:
-    def some_files(samples: list[str]) -> str:
-        return "every file" if len(samples) == len(readings) else name_list(samples, most=5)
-
-    samples = [reading.file.sample for reading in readings]
-    n_events = sum(reading.file.n_events for reading in readings)
-    state = panel.state_markers
-    clustered = [marker for marker in panel.markers if marker not in state]
-    lines = [
-        f"Read {n_events:,} events from {len(readings):,} file{'s' * (len(readings) > 1)}.",
-        f"Markers ({len(clustered)}): {name_list(clustered, most=100)}.",
-    ]
-    if state:
-        lines.append(f"State markers, not clustered ({len(state)}): {name_list(state, most=100)}.")
-    lines += [f"Left out, {why}: {name_list(names)}." for why, names in panel.left_out.items()]
-    if recipe["raw"]:
-        return "\n".join([*lines, "Values are as stored."])
-    accounts = group_names(zip(samples, (each.account for each in decisions), strict=True))
-    lines += [f"Compensation: {what}, in {some_files(who)}." for what, who in accounts.items()]
-    groups = group_names(recipe["cofactors"].items())
-    if len(groups) == 1:
-        lines.append(f"Transform: arcsinh with cofactor {next(iter(groups)):g}.")
-    elif groups:
-        listed = "; ".join(f"{value:g} for {name_list(names)}" for value, names in groups.items())
-        lines.append(f"Transform: arcsinh with cofactor {listed}.")
-    else:
-        lines.append("Transform: none.")
-    if done := [reading.file.sample for reading in readings if reading.already_transformed]:
-        lines.append(
-            "Taken as already transformed, by keywords and range of values, and neither "
-            f"compensated nor transformed again: {some_files(done)}."
-        )
-    return "\n".join(lines)

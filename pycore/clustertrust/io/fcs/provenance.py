@@ -17,15 +17,16 @@ from clustertrust.preprocessing.recipe import Recipe, check_recipe, is_recipe
 N_PROBES = 1000  # rows, so that some are left in a table that is filtered to a rare population
 
 
-def take_fingerprint(cells: pd.DataFrame, files: Sequence[FcsFile]) -> str:
-    """Text, which pandas copies at no cost. `cells` holds all events of `files`, in order."""
+def take_fingerprint(cells: pd.DataFrame, files: Sequence[FcsFile], is_cell: np.ndarray) -> str:
+    """Text, which pandas copies at no cost. `cells` are the events of `files` where `is_cell`."""
     step = (len(cells) // N_PROBES) | 1  # odd, or keeping every other row could lose all probes
+    rows = is_cell.cumsum()[::step] - 1  # what stands for a flagged event is never compared
     return json.dumps(
         {
             "sizes": {file.sample: file.n_events for file in files},
             "markers": list(cells),
             "step": step,
-            "letters": _letters(cells.iloc[::step]).tobytes().decode(),
+            "letters": _letters(cells.iloc[rows]).tobytes().decode(),
         }
     )
 
@@ -47,6 +48,7 @@ def recipe_of(table: Any) -> Recipe | None:
     checked["cofactors"] = {
         marker: cofactor for marker, cofactor in checked["cofactors"].items() if marker in table
     }
+    checked["estimated"] = [marker for marker in checked["estimated"] if marker in table]
     return checked
 
 
@@ -64,7 +66,7 @@ def was_changed(table: pd.DataFrame) -> bool:
 
 
 def _places(index: pd.MultiIndex, sizes: pd.Series) -> np.ndarray:
-    """Each row's position in the table as it was read, or -1."""
+    """Each row's position among the events of all the files, or -1."""
     events = index.get_level_values("event").to_numpy()
     if events.dtype.kind != "i":
         return np.full(len(index), -1)

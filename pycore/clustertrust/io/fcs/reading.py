@@ -13,6 +13,9 @@ from clustertrust._utils.markers import STATE_MARKERS
 from clustertrust._utils.matrix import MAX_CELLS, MAX_DENSE_VALUES
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
+from clustertrust.io.fcs import cleanup_record
+from clustertrust.io.fcs.cleaning import Clean
+from clustertrust.io.fcs.cleanup_record import count_kinds, describe_flagged, flagged_table
 from clustertrust.io.fcs.events import (
     blocks,
     event_index,
@@ -27,6 +30,7 @@ from clustertrust.io.fcs.planning import Reading, plan_reading
 from clustertrust.io.fcs.provenance import take_fingerprint
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.sheets import Sheet
+from clustertrust.preprocessing.cleanup.gates import CELL
 from clustertrust.preprocessing.recipe import Cofactor, Recipe
 
 
@@ -38,6 +42,7 @@ def read_fcs(
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | Sheet | None = None,
+    clean: Clean | None = None,
     raw: bool = False,
     recipe: Mapping[str, Any] | None = None,
     dataset: int | None = None,
@@ -46,8 +51,8 @@ def read_fcs(
 ) -> pd.DataFrame:
     """Read FCS files into one table that is ready to cluster.
 
-    Each file gets its stored scaling, its own spillover compensation and then arcsinh. All files
-    are checked before the first is read.
+    Each file gets its stored scaling, its own spillover compensation, the clean-up and then
+    arcsinh. All files are checked before the first is read.
 
     Parameters
     ----------
@@ -67,14 +72,20 @@ def read_fcs(
         it was transformed before it was saved.
     cofactor : float or dict, optional
         Values become arcsinh(value / cofactor). The default, also for markers that a dict omits,
-        is 5 for mass and 150 for flow cytometry.
+        is 5 for mass cytometry. For flow cytometry it is estimated for each marker from these
+        files, so read files that are to be compared in one call, or by one `recipe`.
     compensate : bool, "available", DataFrame or path, optional
         True, the default, undoes the spillover that each file records, unless that has been done.
         Files that would stay uncompensated beside compensated ones are an error. "available"
         applies every matrix that there is, with neither check. A spillover matrix, with channel
         names on its columns, takes the place of the files' own.
+    clean : bool or dict, optional
+        True, the default, leaves out the debris, doublets, dead cells and beads that `flag_events`
+        finds. A dict switches single steps off or gives their thresholds, in the files' linear
+        units, as in ``{"debris": 30_000, "doublet": False}``. The other steps are "dead" and
+        "bead". `clustertrust.plot.cleanup` draws the gates.
     raw : bool
-        Give every channel as stored, in float64.
+        Give every event and channel as stored, in float64.
     recipe : dict, optional
         A model's `recipe_`, to read new files as its own were read. It takes the place of the
         defaults of the options above.
@@ -103,6 +114,7 @@ def read_fcs(
         transform=transform,
         cofactor=cofactor,
         compensate=compensate,
+        clean=clean,
         raw=raw,
         recipe=recipe,
     )
@@ -113,29 +125,40 @@ def read_fcs(
             f"The files hold {n_events:,} events, past one table's limit of {MAX_CELLS:,} rows and "
             f"{MAX_DENSE_VALUES:,} values. Read fewer at a time."
         )
-    cells = _read(plan.readings, [_all_events(reading) for reading in plan.readings], plan.files)
-    cells.attrs |= {"report": plan.report, "fingerprint": take_fingerprint(cells, files)}
+    events = [_all_events(reading) for reading in plan.readings]
+    cells, codes = _read(plan.readings, events, plan.files)
+    is_cell = np.concatenate(list(codes.values())) == CELL
+    cells.attrs |= {"report": plan.report, "fingerprint": take_fingerprint(cells, files, is_cell)}
+    if plan.recipe["cleanup"]:
+        flagged = flagged_table(plan, {sample: count_kinds(own) for sample, own in codes.items()})
+        cells.attrs[cleanup_record.ATTRIBUTE] = cleanup_record.to_text(flagged, plan)
+        cells.attrs["report"] += f"\n{describe_flagged(flagged)}"
     if verbose:
-        print(plan.report, file=sys.stderr)
+        print(cells.attrs["report"], file=sys.stderr)
     return cells
 
 
 def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataFrame:
-    """One file's part of the table, or only the rows of `events`, in the file's order."""
+    """One file's part of the table, or only the cells among `events`, in the file's order."""
     if events is None:
-        return _read([reading], [_all_events(reading)], [reading.file])
+        return _read([reading], [_all_events(reading)], [reading.file])[0]
     chosen = events if isinstance(events, np.ndarray) else np.fromiter(events, np.int64)
     if chosen.dtype.kind != "i" or (chosen[1:] <= chosen[:-1]).any():
         chosen = np.unique(chosen.astype(np.int64))
     if len(chosen) and not 0 <= chosen[0] <= chosen[-1] < reading.file.n_events:
         raise ValueError(f"{reading.file.path} has only events 0 to {reading.file.n_events - 1}.")
-    return _read([reading], [chosen], [reading.file])
+    return _read([reading], [chosen], [reading.file])[0]
 
 
-def table_attrs(recipe: Recipe, files: Sequence[FcsFile]) -> dict[str, Any]:
-    """What a table that was read from `files` by `recipe` carries."""
+def table_attrs(
+    recipe: Recipe, files: Sequence[FcsFile], codes: dict[str, np.ndarray] | None = None
+) -> dict[str, Any]:
+    """What a table that was read from `files` by `recipe` carries. `codes` are of all events."""
+    sources = Sources.of_files(files)
+    if codes is not None and recipe["cleanup"]:
+        sources = sources.with_flags({file.sample: np.empty(0, np.int8) for file in files} | codes)
     state = {STATE_MARKERS: list(recipe["state_markers"])} if recipe["state_markers"] else {}
-    return {"recipe": copy.deepcopy(recipe), "sources": Sources.of_files(files).to_text()} | state
+    return {"recipe": copy.deepcopy(recipe), "sources": sources.to_text()} | state
 
 
 def _all_events(reading: Reading) -> np.ndarray:
@@ -144,31 +167,48 @@ def _all_events(reading: Reading) -> np.ndarray:
 
 def _read(
     readings: Sequence[Reading], events: Sequence[np.ndarray], files: Sequence[FcsFile]
-) -> pd.DataFrame:
-    """`files` also has those with no events, which stay among the index's samples."""
-    recipe = readings[0].recipe
-    by_sample = {file.sample: np.empty(0, np.int8) for file in files}
-    by_sample |= zip((reading.file.sample for reading in readings), events, strict=True)
-    index = event_index(list(by_sample), list(by_sample.values()))
-    shape = (len(index), len(recipe["markers"]))
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """The cells among `events`, and by sample what each of those events is.
+
+    `files` also has those with no events, which stay among the index's samples.
+    """
+    recipe, samples = readings[0].recipe, [reading.file.sample for reading in readings]
+    sizes = list(map(len, events))
+    shape = (sum(sizes), len(recipe["markers"]))
     values = np.empty(shape, np.float64 if recipe["raw"] else np.float32)
-    tasks, filled = [], 0
+    all_codes = np.full(len(values), CELL, np.int8)
+    tasks, start = [], 0
     for reading, chosen in zip(readings, events, strict=True):
         runs = blocks(reading.file)
         for run in np.split(chosen, chosen.searchsorted([run.start for run in runs[1:]])):
             if len(run):
-                tasks.append((reading, run, values[filled : filled + len(run)]))
-                filled += len(run)
-    for _ in progress(imap_threads(lambda task: _fill(*task), tasks), "Reading", len(tasks)):
-        pass
-    cells = pd.DataFrame(values, index, recipe["markers"], copy=False)
-    cells.attrs = table_attrs(recipe, files)
-    return cells
+                tasks.append((reading, run, slice(start, start + len(run))))
+                start += len(run)
+
+    def fill(task: tuple[Reading, np.ndarray, slice]) -> slice:
+        reading, run, rows = task
+        return slice(rows.start, rows.start + _fill(reading, run, values[rows], all_codes[rows]))
+
+    n_cells = 0
+    for rows in progress(imap_threads(fill, tasks), "Reading", len(tasks)):
+        if rows.start > n_cells:  # close the gap that flagged events have left
+            values[n_cells : n_cells + rows.stop - rows.start] = values[rows]
+        n_cells += rows.stop - rows.start
+
+    codes = dict(zip(samples, np.split(all_codes, np.cumsum(sizes)[:-1]), strict=True))
+    kept = {file.sample: np.empty(0, np.int8) for file in files}
+    kept |= {name: own[codes[name] == CELL] for name, own in zip(samples, events, strict=True)}
+    index = event_index(list(kept), list(kept.values()))
+    cells = pd.DataFrame(values[:n_cells], index, recipe["markers"], copy=False)
+    is_whole = sizes == [reading.file.n_events for reading in readings]
+    cells.attrs = table_attrs(recipe, files, codes if is_whole else None)
+    return cells, codes
 
 
 # A NaN or infinity in a file is passed on, for the check of a matrix to name its row.
 @np.errstate(all="ignore")
-def _fill(reading: Reading, events: np.ndarray, out: np.ndarray) -> None:
+def _fill(reading: Reading, events: np.ndarray, out: np.ndarray, codes: np.ndarray) -> int:
+    """Put the cells among `events` at the start of `out`, set `codes`, and count the cells."""
     records = read_records(reading.file, slice(int(events[0]), int(events[-1]) + 1))
     if len(events) < len(records):
         records = records[events - events[0]]
@@ -177,20 +217,28 @@ def _fill(reading: Reading, events: np.ndarray, out: np.ndarray) -> None:
     if recipe["raw"]:
         out[:] = stored.take(reading.columns, axis=1)
         out[:, np.equal(reading.columns, ABSENT)] = np.nan
-    elif recipe["transform"] == "none" or reading.already_transformed:
-        out[:] = _linear_values(reading, stored)
+        return len(out)
+    columns = list(dict.fromkeys([*reading.columns, *reading.cleaning.columns.values()]))
+    values = linear_values(reading, stored, columns)
+    if reading.cleaning.gates:
+        codes[:] = reading.cleaning.flag(values, columns)
+        values = values[codes == CELL]
+    values, out = values[:, : len(reading.columns)], out[: len(values)]
+    if recipe["transform"] == "none" or reading.already_transformed:
+        out[:] = values
     else:
         cofactors = np.array([recipe["cofactors"][name] for name in recipe["markers"]], np.float32)
-        np.arcsinh(np.divide(_linear_values(reading, stored), cofactors, out=out), out=out)
+        np.arcsinh(np.divide(values, cofactors, out=out), out=out)
+    return len(out)
 
 
-def _linear_values(reading: Reading, stored: np.ndarray) -> np.ndarray:
-    values = scaled_values(reading.file, stored, reading.columns, np.float32)
+@np.errstate(all="ignore")
+def linear_values(reading: Reading, stored: np.ndarray, columns: list[int]) -> np.ndarray:
+    """Some channels of `stored` events, scaled and compensated."""
+    values = scaled_values(reading.file, stored, columns, np.float32)
     if compensation := reading.compensation:
-        _, markers, dyes = np.intersect1d(
-            reading.columns, compensation.columns, return_indices=True
-        )
+        _, own, dyes = np.intersect1d(columns, compensation.columns, return_indices=True)
         # In float64, since a dim marker is the small difference of two bright channels.
         mixed = scaled_values(reading.file, stored, compensation.columns)
-        values[:, markers] = mixed @ compensation.inverse[:, dyes]
+        values[:, own] = mixed @ compensation.inverse[:, dyes]
     return values

@@ -4,11 +4,12 @@ A result table says so twice. `attrs["sources"]` survives a choice of columns, a
 `file_id` survives a join, a concatenation, a CSV file and the way to R and back.
 """
 
+import base64
 import json
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ class Sources:
 
     ids: dict[str, str] = field(default_factory=dict)  # the `file_id` of each sample
     mode: int = ANY_MODE  # the most permissions that a result may have
+    flags: dict[str, str] = field(default_factory=dict)  # each event's kind by clean-up, packed
 
     @classmethod
     def of_files(cls, files: Sequence[FcsFile]) -> Self:
@@ -49,7 +51,22 @@ class Sources:
     def from_dict(cls, parts: Mapping[str, Any]) -> Self:
         if not all(map(_ID.fullmatch, parts["ids"].values())):
             raise ValueError("sources holds an impossible file id")
-        return cls(dict(parts["ids"]), int(parts["mode"]) & ANY_MODE)
+        return cls(dict(parts["ids"]), int(parts["mode"]) & ANY_MODE, dict(parts["flags"]))
+
+    def with_flags(self, codes: Mapping[str, np.ndarray]) -> Self:
+        """These sources, with the int8 place in KINDS of each event of some samples."""
+        packed = {
+            sample: base64.b64encode(zlib.compress(own.tobytes(), level=1)).decode()
+            for sample, own in codes.items()
+        }
+        return replace(self, flags=packed)
+
+    def flags_of(self, file: FcsFile) -> np.ndarray | None:
+        """What `with_flags` was given for this file, if anything."""
+        if file.sample not in self.flags:
+            return None
+        packed = base64.b64decode(self.flags[file.sample])
+        return np.frombuffer(zlib.decompressobj().decompress(packed, file.n_events + 1), np.int8)
 
     @property
     def empty_samples(self) -> list[str]:

@@ -19,6 +19,7 @@ from clustertrust.io.fcs.key import KEY, is_key, write_key
 from clustertrust.io.fcs.label_channels import (
     AddedChannel,
     check_table,
+    flag_channel,
     label_channels,
     number_clusters,
 )
@@ -50,7 +51,8 @@ def write_fcs(
         `model.annotate(cells)`. Clusters keep their numbers, also as text, and names are numbered
         from 1. The states MERGE, ORBIT and ESCAPE are 1, 2 and 3. An event with no row gets
         cluster -1, state 0 and confidence 0. A table that was made from other files of the same
-        names is refused.
+        names is refused. If it comes from cleaned cells, a channel `flag` says what each event
+        is: 0 a cell, 1 debris, 2 a doublet, 3 dead and 4 a bead.
     folder : path
         Where the copies go, as `<sample>.fcs`, with `cluster_key.csv`, which says what their
         numbers stand for. It is made if need be.
@@ -136,6 +138,8 @@ def _check(
     file = find_data_set(file, ids)
     channels = label_channels(file, rows, numbers)
     check_same_events(file, ids, channels[0])
+    if (codes := sources.flags_of(file)) is not None:
+        channels.append(flag_channel(codes))
     return file, channels
 
 

@@ -10,6 +10,7 @@ from clustertrust._utils.labels import UNASSIGNED
 from clustertrust._utils.matrix import Cells, check_matrix
 from clustertrust._utils.seeds import stream
 from clustertrust._version import __version__
+from clustertrust.plot.numbers import histogram_table
 from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.cut_in_two import find_borders
 from clustertrust.toc.model import Model
@@ -61,6 +62,7 @@ def describe(
         settings={name: getattr(model.request.settings, name) for name in GRAPH_SETTINGS}
         | {"min_confidence": MIN_CONFIDENCE, "n_runs": 0, "device": model.device},
         seed=seed,
+        histograms=histogram_table(cells),
         versions={"clustertrust": __version__, "Python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
     )

@@ -1,4 +1,4 @@
-"""A cohort's two passes over its files: one draws a sample, and one labels every cell.
+"""A cohort's passes over its files: to find the cells, to draw a sample, and to label them all.
 
 Each file is a joblib job that holds only some of its events at a time, and is safe to repeat.
 """
@@ -6,6 +6,7 @@ Each file is a joblib job that holds only some of its events at a time, and is s
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,17 @@ from clustertrust._utils.jobs import run_jobs
 from clustertrust._utils.matrix import check_matrix
 from clustertrust._utils.messages import Message, Option, message_of
 from clustertrust._utils.seeds import stream
+from clustertrust.io.fcs.cleanup_record import count_kinds
 from clustertrust.io.fcs.events import blocks, event_index, read_records, stored_values
+from clustertrust.io.fcs.flagging import flag_file
+from clustertrust.io.fcs.header import FcsFile
 from clustertrust.io.fcs.label_channels import COLUMNS, number_clusters
 from clustertrust.io.fcs.planning import Plan, Reading
 from clustertrust.io.fcs.reading import read_file, table_attrs
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.fcs.writing import write_copy
+from clustertrust.preprocessing.cleanup.gates import CELL
+from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.toc.assignments import Assignments, Predictor
 from clustertrust.toc.tables import cell_table, state_counts
 from clustertrust.workflows.audit.samples import add_empty_samples, sample_table
@@ -39,16 +45,36 @@ def even_shares(sizes: np.ndarray, total: int) -> np.ndarray:
     return shares
 
 
-def draw_sample(plan: Plan, size: int, seed: int) -> pd.DataFrame:
+class Screening(NamedTuple):
+    """What the first pass learnt of one file."""
+
+    counts: np.ndarray  # of each kind of event
+    cell_bits: np.ndarray  # packed, so that those of a whole cohort fit in memory
+
+    def cells(self) -> np.ndarray:
+        return np.flatnonzero(np.unpackbits(self.cell_bits))
+
+
+def screen_files(plan: Plan) -> dict[str, Screening]:
+    """By sample. A value that is not finite stops the run here, before any long work."""
+    jobs = [(reading,) for reading in plan.readings]
+    screenings = run_jobs(_screen_file, jobs, "Checking events", use_threads=False)
+    return {one.file.sample: own for one, own in zip(plan.readings, screenings, strict=True)}
+
+
+def draw_sample(
+    plan: Plan, screenings: Mapping[str, Screening], size: int, seed: int
+) -> pd.DataFrame:
     """`size` cells, or all if there are fewer, as `read_fcs` would give them."""
     files = [reading.file for reading in plan.readings]
-    shares = even_shares(np.array([file.n_events for file in files]), size)
+    screened = [screenings[file.sample] for file in files]
+    shares = even_shares(np.array([own.counts[CELL] for own in screened]), size)
     events = [
-        np.sort(stream(seed, SAMPLE_STREAM, number).choice(file.n_events, share, replace=False))
-        for number, (file, share) in enumerate(zip(files, shares, strict=True))
+        np.sort(stream(seed, SAMPLE_STREAM, number).choice(own.cells(), share, replace=False))
+        for number, (own, share) in enumerate(zip(screened, shares, strict=True))
     ]
     jobs = list(zip(plan.readings, events, strict=True))
-    values = np.concatenate(run_jobs(_sample_file, jobs, "Sampling", use_threads=False))
+    values = np.concatenate(run_jobs(_read_finite, jobs, "Sampling", use_threads=False))
     index = event_index([file.sample for file in files], events)
     cells = pd.DataFrame(values, index, plan.recipe["markers"], copy=False)
     cells.attrs = table_attrs(plan.recipe, plan.files)
@@ -68,6 +94,7 @@ def label_files(
         if not file.n_events and file.sample in targets:
             no_rows = pd.DataFrame(0, event_index([file.sample], [np.arange(0)]), list(COLUMNS))
             numbers = number_clusters(predictor.partition.names)
+            no_rows = _marked(no_rows, plan.recipe, file, np.empty(0, np.int8))
             write_copy(file, no_rows, targets[file.sample], numbers)
     samples = pd.concat(tables, ignore_index=True)
     return np.sum(counts, axis=0), add_empty_samples(samples, Sources.of_files(plan.files))
@@ -80,36 +107,46 @@ class _Labeller:
 
     def label_file(self, reading: Reading, target: Path | None) -> tuple[np.ndarray, pd.DataFrame]:
         file, names = reading.file, self.predictor.partition.names
-        runs = chunks(file.n_events, VALUES_AT_ONCE // len(reading.columns))
-        assignments = concatenate([self._assign(reading, run) for run in runs])
-        index = event_index([file.sample], [np.arange(file.n_events)])
-        table = cell_table(assignments, names, index)
+        codes = flag_file(reading)
+        events = np.flatnonzero(codes == CELL)
+        runs = chunks(len(events), VALUES_AT_ONCE // len(reading.columns))
+        assignments = concatenate([self._assign(reading, events[run]) for run in runs])
+        table = cell_table(assignments, names, event_index([file.sample], [events]))
         if target is not None:
             if not target.parent.is_dir():
                 raise FileNotFoundError(f"The folder {target.parent} is gone, or is not shared.")
-            write_copy(file, Sources.of_files([file]).mark(table), target, number_clusters(names))
+            write_copy(
+                file, _marked(table, reading.recipe, file, codes), target, number_clusters(names)
+            )
         counts = state_counts(assignments, len(names))
         return counts, sample_table(table, names)
 
-    def _assign(self, reading: Reading, run: slice) -> Assignments:
-        values = _read_finite(reading, np.arange(run.start, run.stop))
+    def _assign(self, reading: Reading, events: np.ndarray) -> Assignments:
+        values = _read_finite(reading, events)
         return self.predictor.predict(values, self.device)
 
 
-def _sample_file(reading: Reading, events: np.ndarray) -> np.ndarray:
-    # A NaN outside the sample would otherwise stop the run only when its file's turn came.
+def _screen_file(reading: Reading) -> Screening:
+    codes = flag_file(reading)
+
     def check(run: slice) -> None:
         if not np.isfinite(stored_values(reading.file, read_records(reading.file, run))).all():
             _read_finite(reading, np.arange(run.start, run.stop))
 
     map_threads(check, blocks(reading.file))
-    return _read_finite(reading, events)
+    return Screening(count_kinds(codes), np.packbits(codes == CELL))
+
+
+def _marked(table: pd.DataFrame, recipe: Recipe, file: FcsFile, codes: np.ndarray) -> pd.DataFrame:
+    """One file's results, with what `write_copy` needs to know of that file."""
+    sources = Sources.of_files([file])
+    return (sources.with_flags({file.sample: codes}) if recipe["cleanup"] else sources).mark(table)
 
 
 def _read_finite(reading: Reading, events: np.ndarray) -> np.ndarray:
     cells = read_file(reading, events)
     try:
-        return check_matrix(cells, min_cells=1).values
+        return check_matrix(cells, min_cells=0).values
     except ValueError as error:
         parts = [str(reading.file.path) if p == Option("X") else p for p in message_of(error).parts]
         raise ValueError(Message(*parts)) from None

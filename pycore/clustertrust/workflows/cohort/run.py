@@ -16,6 +16,8 @@ from clustertrust._utils.matrix import MAX_CELLS, check_matrix
 from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust._utils.options import check_count, check_flag
 from clustertrust._utils.seeds import check_seed
+from clustertrust.io.fcs.cleaning import Clean
+from clustertrust.io.fcs.cleanup_record import describe_flagged, flagged_table, preview_table
 from clustertrust.io.fcs.header import FcsFile, check_files
 from clustertrust.io.fcs.key import KEY, write_key
 from clustertrust.io.fcs.listing import PathLike, Paths
@@ -31,9 +33,9 @@ from clustertrust.toc.settings import MAX_CLUSTERS, check_settings
 from clustertrust.toc.tables import PERCENT_COLUMNS, percentages
 from clustertrust.workflows.audit import Audit
 from clustertrust.workflows.audit.describing import describe
-from clustertrust.workflows.cohort.files import draw_sample, label_files
+from clustertrust.workflows.cohort.files import Screening, draw_sample, label_files, screen_files
 
-COPIES = "labelled"
+COPIES, FLAGGED = "labelled", "flagged.csv"
 MODEL, CLUSTERS, SAMPLES, REPORT = "model.ct", "clusters.csv", "samples.csv", "report.html"
 
 
@@ -82,6 +84,7 @@ def run_cohort(
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | None = None,
+    clean: Clean | None = None,
     dataset: int | None = None,
     offsets: str | None = None,
     copies: bool = True,
@@ -94,9 +97,10 @@ def run_cohort(
     paths : path or list of paths
         FCS files, or their folders.
     folder : path, optional
-        Where to write report.html, clusters.csv, samples.csv, model.ct and labelled/*.fcs. They
-        appear together at the end. They replace those of an earlier run on the same files, or on
-        some of them, and nothing else. Its files that are not replaced move to earlier/.
+        Where to write report.html, clusters.csv, samples.csv, flagged.csv, model.ct and
+        labelled/*.fcs. They appear together at the end. They replace those of an earlier run on
+        the same files, or on some of them, and nothing else. Its files that are not replaced move
+        to earlier/.
     model : TOC or path, optional
         An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
         ``TOC()``. A fitted one, or its file, is applied as it is, with its own recipe.
@@ -107,7 +111,7 @@ def run_cohort(
         The gates to learn, as for `read_gates`.
     sample_size : int, default=500000
         The cells held in memory, to fit and audit. A smaller cohort is used whole.
-    markers, transform, cofactor, compensate, dataset, offsets
+    markers, transform, cofactor, compensate, clean, dataset, offsets
         As for `read_fcs`.
     copies : bool, default=True
         Whether `folder` gets the labelled copies, which are as large as the files.
@@ -130,7 +134,12 @@ def run_cohort(
     n_clusters = 1 if _is_fitted(model) or model.n_clusters == "auto" else int(model.n_clusters)
     fewest = max(2, len(files), n_clusters)
     sample_size = check_count("sample_size", sample_size, low=fewest, high=MAX_CELLS)
-    options = {"transform": transform, "cofactor": cofactor, "compensate": compensate}
+    options = {
+        "transform": transform,
+        "cofactor": cofactor,
+        "compensate": compensate,
+        "clean": clean,
+    }
     plan = _plan(files, model, markers, options)
     gated = _read_gates(gates, populations, plan, model)
     if folder is None:
@@ -141,7 +150,8 @@ def run_cohort(
     targets = copy_paths(files, folder / COPIES, overwrite=True)
     copy_names = {sample: f"{COPIES}/{path.name}" for sample, path in targets.items() if copies}
     key = [f"{COPIES}/{KEY}"] if copies else []
-    names = [*copy_names.values(), *key, MODEL, CLUSTERS, SAMPLES, REPORT]
+    flagged = [FLAGGED] if plan.recipe["cleanup"] else []
+    names = [*copy_names.values(), *key, MODEL, CLUSTERS, SAMPLES, *flagged, REPORT]
     with staged_results(folder, names, [file.path for file in files]) as staging:
         targets = {sample: staging / name for sample, name in copy_names.items()}
         cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
@@ -150,6 +160,8 @@ def run_cohort(
         cohort.model.save(staging / MODEL)
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
+        if cohort.report.flagged is not None:
+            write_csv(cohort.report.flagged, staging / FLAGGED)
         cohort.report.to_html(staging / REPORT)
     return replace(cohort, files=[str(folder / name) for name in names])
 
@@ -217,9 +229,17 @@ def _read_gates(
     return gate_files(gates, [reading.file for reading in plan.readings], populations)
 
 
-def _learn_gates(model: TOC, gated: dict[str, pd.Categorical], plan: Plan, size: int) -> None:
+def _learn_gates(
+    model: TOC,
+    gated: dict[str, pd.Categorical],
+    plan: Plan,
+    screenings: dict[str, Screening],
+    size: int,
+) -> None:
     readings = [reading for reading in plan.readings if reading.file.sample in gated]
-    cells = draw_sample(replace(plan, readings=readings), size, check_seed(model.random_state))
+    cells = draw_sample(
+        replace(plan, readings=readings), screenings, size, check_seed(model.random_state)
+    )
     events = cells.index.to_frame(index=False).groupby("sample", sort=False)["event"]
     model.fit(cells, union_categoricals([gated[name][own.to_numpy()] for name, own in events]))
 
@@ -234,11 +254,17 @@ def _analyse(
 ) -> Cohort:
     if verbose:
         print(plan.report, file=sys.stderr)
+    screenings = screen_files(plan)
+    flagged = None
+    if plan.recipe["cleanup"]:
+        flagged = flagged_table(plan, {sample: own.counts for sample, own in screenings.items()})
+        if verbose:
+            print(describe_flagged(flagged), file=sys.stderr)
     if gated:
-        _learn_gates(model, gated, plan, sample_size)
+        _learn_gates(model, gated, plan, screenings, sample_size)
     was_fitted = _is_fitted(model)
     seed = model.seed_ if was_fitted else check_seed(model.random_state)
-    sample = draw_sample(plan, sample_size, seed)
+    sample = draw_sample(plan, screenings, sample_size, seed)
     cells = check_matrix(sample)
     if was_fitted:
         assignments = model.model_.predictor.predict(cells.values, model.device)
@@ -252,6 +278,8 @@ def _analyse(
     report.clusters["size"] = state_counts.sum(axis=1)
     report.clusters[PERCENT_COLUMNS] = percentages(state_counts)
     note = _note(len(report.cells), int(state_counts.sum()), plan, len(gated), was_fitted)
+    preview = preview_table(plan.cleanup_preview)
+    report = replace(report, flagged=flagged, cleanup_preview=preview, recipe=dict(plan.recipe))
     return Cohort(model, replace(report, samples=samples, note=note), [])
 
 

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import clustertrust as ct
-from clustertrust.io.fcs.roles import Role
 from clustertrust.workflows import fcs
 from fcs_files import counts, flowio_file
 
@@ -86,8 +85,8 @@ def test_classes_and_roles(tmp_path):
         "unstained": ["FL7-A"],
         "not in the panel sheet": ["CD45"],
     }
-    (reading,) = fcs.plan_reading(fcs.check_files(path), panel=panel).readings
-    assert reading.roles[3] is Role.VIABILITY
+    gate = read(path, panel=panel, clean={"dead": 1e9}).attrs["recipe"]["cleanup"]["dead"]
+    assert gate["score"] == {"Blue": 1}
     assert read(path, panel=panel, markers=["CD14"]).attrs["recipe"]["markers"] == ["CD14", "pS6"]
     assert "state_markers" not in read(path, panel=panel, markers=["CD3", "pS6"]).attrs
 

@@ -11,7 +11,14 @@ import clustertrust as ct
 from clustertrust.io.fcs import events
 from clustertrust.io.fcs.listing import list_files
 from clustertrust.workflows import fcs
-from fcs_files import byte_file, counts, flowio_file, open_with_flowio, spillover_text
+from fcs_files import (
+    assert_transforms,
+    byte_file,
+    counts,
+    flowio_file,
+    open_with_flowio,
+    spillover_text,
+)
 
 PANEL = ["CD3", "CD4", "CD8"]
 SPILL = np.array([[1, 0.3, 0.05], [0.1, 1, 0.2], [0, 0.4, 1]])
@@ -32,7 +39,7 @@ def test_real_files_match_a_slow_reference(data_folder):
     for file in fcs.check_files(data_folder / "fcs"):
         if "int24" in file.sample:
             linear = 10 ** (4 * ct.read_fcs(file.path, raw=True).iloc[:, 3:] / 1024)
-            assert_allclose(ct.read_fcs(file.path), np.arcsinh(linear / 150), rtol=1e-5)
+            assert_transforms(ct.read_fcs(file.path, clean=False), linear, rtol=1e-5)
             continue
         other = open_with_flowio(file.path)
         assert_array_equal(ct.read_fcs(file.path, raw=True), other.as_array(preprocess=False))
@@ -44,8 +51,8 @@ def test_real_files_match_a_slow_reference(data_folder):
         stains = zip(other.pns_labels, other.pnn_labels, strict=True)
         linear.columns = [stain.strip() or detector for stain, detector in stains]
         cells = ct.read_fcs(file.path)
-        cofactor = 5 if "cytof" in file.sample else 150
-        assert_allclose(cells, np.arcsinh(linear[cells.columns] / cofactor), atol=1e-5)
+        kept = linear[cells.columns].iloc[cells.index.get_level_values("event")]
+        assert_transforms(cells, kept, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -72,9 +79,9 @@ def test_a_folder_becomes_one_table(tmp_path, capsys):
     assert cells.index.names == ["sample", "event"]
     assert list(cells.index) == [("a é", n) for n in range(50)] + [("b", n) for n in range(70)]
     assert cells.to_numpy().dtype == np.float32
-    assert_allclose(cells, np.arcsinh(np.vstack([first, second]) / 150), rtol=1e-6)
+    assert_transforms(cells, np.vstack([first, second]))
     assert capsys.readouterr().err == cells.attrs["report"] + "\n"
-    assert "cofactor 150" in cells.attrs["report"]
+    assert f"{cells.attrs['recipe']['cofactors']['CD4']:g} for 'CD4'" in cells.attrs["report"]
     ct.read_fcs(folder, verbose=False)
     assert capsys.readouterr() == ("", "")
 
@@ -143,9 +150,9 @@ def test_each_file_uses_its_own_spillover_matched_by_name(tmp_path):
     flowio_file(tmp_path / "c.fcs", PANEL, true @ SPILL, spill=spillover_text([1, 2, 3], SPILL))
     exported = [f"Comp-FL{n}-A" for n in (1, 2, 3)]
     flowio_file(tmp_path / "d.fcs", PANEL, true, exported, spill=SPILL_TEXT)
-    expected = np.tile(np.arcsinh(true / 150), (4, 1))
-    assert_allclose(ct.read_fcs(tmp_path), expected, atol=1e-5)
-    assert_allclose(ct.read_fcs(tmp_path, markers=["CD8", "CD3"]), expected[:, [2, 0]], atol=1e-5)
+    expected = np.tile(true, (4, 1))
+    assert_transforms(ct.read_fcs(tmp_path), expected, atol=1e-5)
+    assert_transforms(ct.read_fcs(tmp_path, markers=["CD8", "CD3"]), expected[:, [2, 0]], atol=1e-5)
     assert_allclose(ct.read_fcs(tmp_path / "a.fcs", transform="none"), true, atol=1e-2)
     mixed = ct.read_fcs(tmp_path / "a.fcs", transform="none", compensate=False)
     assert_allclose(mixed, true @ SPILL, rtol=1e-6)
@@ -170,19 +177,19 @@ def test_transformed_files_are_not_transformed_or_compensated_again(tmp_path):
     assert "already transformed" in cells.attrs["report"]
     assert_array_equal(ct.read_fcs(path, transform="none"), done)
     forced = ct.read_fcs(path, transform="arcsinh", compensate=False)
-    assert_allclose(forced, np.arcsinh(done / 150), rtol=1e-6)
+    assert_transforms(forced, done)
     flowio_file(tmp_path / "linear.fcs", PANEL)
     with pytest.warns(UserWarning, match=r"'done\.fcs' were taken as already transformed"):
-        assert_allclose(ct.read_fcs(tmp_path), np.vstack([done, done]), rtol=1e-6)
+        assert_allclose(ct.read_fcs(tmp_path, cofactor=150), np.vstack([done, done]), rtol=1e-6)
 
 
 def test_dim_markers_and_small_counts_are_still_transformed(tmp_path):
     dim = counts(3) * np.float32([1, 1, 1e-4])
     path = flowio_file(tmp_path / "dim.fcs", PANEL, dim)
-    assert_allclose(ct.read_fcs(path, markers="CD8"), np.arcsinh(dim[:, 2:] / 150), rtol=1e-6)
+    assert_transforms(ct.read_fcs(path, markers="CD8"), dim[:, 2:])
     whole = np.arange(30).reshape(10, 3) % 7
     path = flowio_file(tmp_path / "whole.fcs", PANEL, whole)
-    assert_allclose(ct.read_fcs(path), np.arcsinh(whole / 150), rtol=1e-6)
+    assert_transforms(ct.read_fcs(path), whole)
 
 
 def test_a_partly_transformed_file_needs_its_markers_named(tmp_path):
@@ -286,7 +293,7 @@ def test_values_that_are_not_finite_stay_in_their_place(tmp_path):
     values = counts(3)
     values[5, 1], values[6, 0] = np.nan, np.inf
     cells = ct.read_fcs(flowio_file(tmp_path / "a.fcs", PANEL, values))
-    assert_allclose(cells, np.arcsinh(values / 150), rtol=1e-6)
+    assert_transforms(cells, values)
 
 
 def test_the_steps_give_the_same_table_file_by_file(tmp_path, monkeypatch):
@@ -294,7 +301,7 @@ def test_the_steps_give_the_same_table_file_by_file(tmp_path, monkeypatch):
     for seed in range(3):
         flowio_file(tmp_path / f"{seed}.fcs", PANEL, counts(3, seed=seed), spillover=SPILL_TEXT)
     whole = ct.read_fcs(tmp_path)
-    assert_allclose(whole.loc["0"], np.arcsinh(counts(3) @ np.linalg.inv(SPILL) / 150), atol=1e-6)
+    assert_transforms(whole.loc["0"], counts(3) @ np.linalg.inv(SPILL), atol=1e-6)
     plan = fcs.plan_reading(fcs.check_files(tmp_path))
     jobs = pickle.loads(pickle.dumps([joblib.delayed(fcs.read_file)(r) for r in plan.readings]))
     pd.testing.assert_frame_equal(pd.concat(joblib.Parallel()(jobs)), whole, check_exact=True)

@@ -34,7 +34,7 @@ def as_numbers(table):
 
 
 def read_labels(paths):
-    return ct.read_fcs(paths, markers=NEW, transform="none")
+    return ct.read_fcs(paths, markers=NEW, transform="none", clean=False)
 
 
 @pytest.mark.filterwarnings("ignore:.*never unmixed")

@@ -96,7 +96,7 @@ def test_memory_does_not_grow_with_the_files(inputs, cohort, tmp_path):
         files = fcs.check_files(tmp_path)
         plan = fcs.plan_reading(files, recipe=cohort.model.recipe_)
         tracemalloc.start()
-        cohort_files.draw_sample(plan, 1000, 0)
+        cohort_files.draw_sample(plan, cohort_files.screen_files(plan), 1000, 0)
         cohort_files.label_files(cohort.model.model_.predictor, "cpu", plan, {})
         try:
             return tracemalloc.get_traced_memory()[1]
@@ -134,7 +134,13 @@ def test_a_model_with_named_clusters(inputs, tmp_path):
         == model.annotate(cells)["cluster"].value_counts().to_dict()
     )
     assert pd.read_csv(tmp_path / "clusters.csv")["cluster"].tolist() == ["'=T", "other"]
-    assert set(contents(tmp_path)) == {"report.html", "clusters.csv", "samples.csv", "model.ct"}
+    assert set(contents(tmp_path)) == {
+        "report.html",
+        "clusters.csv",
+        "samples.csv",
+        "flagged.csv",
+        "model.ct",
+    }
 
 
 def test_a_nan_outside_the_sample_stops_the_run_before_the_fit(tmp_path, monkeypatch):
@@ -152,7 +158,7 @@ def test_mistakes(inputs, output, cohort):
         ({"model": "km"}, "No such file"),
         ({"model": 3}, "must be a TOC"),
         ({"model": ct.TOC(20), "sample_size": 10}, "sample_size must be a whole number from 20"),
-        ({"model": ct.TOC(2).fit(counts(3))}, "not fitted on FCS files"),
+        ({"model": ct.TOC(2).fit(np.log(counts(3)))}, "not fitted on FCS files"),
         ({"model": cohort.model, "markers": ["CD3"]}, "reads its own markers"),
         ({"model": cohort.model, "cofactor": 9}, "another scale"),
     ):

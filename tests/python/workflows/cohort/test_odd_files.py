@@ -25,7 +25,7 @@ def check_results(samples, copies):
     assert samples.groupby("sample")["n_cells"].sum().tolist() == [200, 0, 200]
     assert samples["percent"].isna().tolist() == (samples["sample"] == "b").tolist()
     with pytest.warns(UserWarning, match=NO_EVENTS):
-        assert ct.read_fcs(copies, raw=True).shape == (400, 6)
+        assert ct.read_fcs(copies, raw=True).shape == (400, 7)
 
 
 def test_a_file_with_no_events_is_a_sample_with_no_cells(inputs, tmp_path):

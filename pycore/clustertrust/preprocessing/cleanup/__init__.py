@@ -1,0 +1,1 @@
+"""Clean-up: the gates that tell cells from beads, debris, doublets and dead cells."""

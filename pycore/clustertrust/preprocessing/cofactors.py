@@ -1,0 +1,51 @@
+"""A cofactor for each marker of a flow cytometer, from the spread of its unstained cells.
+
+arcsinh(value / cofactor) splits the unstained cells into two peaks if the cofactor is below their
+standard deviation, and flattens dim populations if it is far above.
+"""
+
+import numpy as np
+
+from clustertrust.preprocessing.density import MAD_TO_SD, robust_sd
+
+MASS_COFACTOR = 5.0  # the custom of mass cytometry, whose counts have one scale
+SPREADS = 2  # in a cofactor; at 3, dim populations begin to merge
+HALF_SPREAD = 0.59  # robust_sd of one half of a standard Gaussian
+FEWEST_NEGATIVE = 20
+LEAST_NEGATIVE_SHARE = 0.02  # fewer negative values are outliers, and not unstained cells
+LOWER_QUARTILES = 3  # in a cofactor, which is about two spreads of values that were cut off at 0
+MOST_ABOVE_PANEL = 3
+DIGITS = 3
+
+
+def estimate_cofactors(values: np.ndarray) -> np.ndarray:
+    """One for each column of linear, compensated `values`, in proportion to their scale."""
+    columns = [column[np.isfinite(column)] for column in values.T]
+    cofactors = np.array([_from_negative_values(column) for column in columns])
+    if np.isnan(cofactors).all():
+        cofactors = _from_lower_quartiles(columns)
+    # A marker that every cell has, such as CD45, shows no unstained cells of its own.
+    borrowed = np.nanmedian(cofactors) if np.isfinite(cofactors).any() else 1.0
+    return np.array(
+        [float(f"{each:.{DIGITS}g}") for each in np.nan_to_num(cofactors, nan=borrowed)]
+    )
+
+
+def _from_negative_values(column: np.ndarray) -> float:
+    """Only noise lies below zero, so it gives the spread with no need to find the populations."""
+    negative = column[column < 0]
+    if len(negative) < max(FEWEST_NEGATIVE, LEAST_NEGATIVE_SHARE * len(column)):
+        return np.nan
+    # The two agree for noise around zero. Overcompensation moves it down, and inflates the first.
+    spread = min(MAD_TO_SD * float(-np.median(negative)), robust_sd(negative) / HALF_SPREAD)
+    return SPREADS * spread or np.nan
+
+
+def _from_lower_quartiles(columns: list[np.ndarray]) -> np.ndarray:
+    """For logarithmic amplifiers and other instruments that store no negative value."""
+    positive = [column[column > 0] for column in columns]
+    quartiles = np.array([np.quantile(each, 0.25) if len(each) else np.nan for each in positive])
+    if np.isnan(quartiles).all():
+        return quartiles
+    typical = np.nanquantile(quartiles, 0.5, method="lower")
+    return LOWER_QUARTILES * np.minimum(quartiles, MOST_ABOVE_PANEL * typical)
