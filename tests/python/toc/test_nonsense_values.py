@@ -1,6 +1,7 @@
 """A file with sound checksums and any values is refused, or gives finite results in range."""
 
 import json
+from dataclasses import replace
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import clustertrust as ct
+from clustertrust.preprocessing.space import Space
 from clustertrust.toc import model_file
 
 OLD = Path(__file__).parent / "stored" / "format-1" / "recipe.ct"
@@ -20,7 +22,7 @@ FIELD_VALUES = [None, "x", [], -1, 0, 1e-320, 1e30, 10**400, np.nan]
 @cache
 def members(version):
     if version == 2:
-        return model_file.pack(ct.load(OLD).model_)
+        return model_file.pack(replace(ct.load(OLD).model_, space=Space("Seurat", axes=(0.5,))))
     with np.load(OLD) as archive:
         return dict(archive)
 

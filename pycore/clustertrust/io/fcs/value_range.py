@@ -8,8 +8,8 @@ import numpy as np
 from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust.io.fcs.header import FcsFile
 from clustertrust.io.fcs.roles import is_mass_cytometry
+from clustertrust.preprocessing.untransformed import TRANSFORMED_LIMIT
 
-TRANSFORMED_LIMIT = 20  # arcsinh and logicle values stay below this
 DISPLAY_LIMIT = 5000  # FlowJo's biexponential scale ends at 4,096, and a few events pass its end
 MOST_MARKERS = 0.75
 WILD_SHARE = 0.001  # of the events may lie anywhere, and two always may
