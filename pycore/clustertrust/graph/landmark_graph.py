@@ -36,6 +36,13 @@ class LandmarkGraph:
     index: NeighborIndex
     cells: CellNeighbors  # always on the host, as there may be more than a device holds
 
+    def landmark_codes(self, codes: np.ndarray) -> np.ndarray:
+        """Each landmark's code, from those of the cells that it is, or -1 if all are negative."""
+        found = np.full(len(self.rows), -1, dtype=np.int32)
+        has_code = (codes >= 0) & (self.cells.landmark >= 0)
+        found[self.cells.landmark[has_code]] = codes[has_code]
+        return found
+
 
 def build_landmark_graph(
     backend: Backend,

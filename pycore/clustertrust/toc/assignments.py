@@ -1,16 +1,18 @@
 """Each cell's cluster, state, confidence and runner-up, which follow from graph and partition."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from clustertrust._compute.backend import Array, Backend, transfer
+from clustertrust._compute.backend import Array, Backend, DeviceRecord, transfer
 from clustertrust._utils.devices import run_on_device
 from clustertrust.graph.batches import map_cells
 from clustertrust.graph.placement import CellNeighbors, NeighborIndex
 from clustertrust.toc.confidence import outlier_discount
 from clustertrust.toc.partition import Partition
+from clustertrust.toc.probabilities import spread_doubt
 from clustertrust.toc.states import ESCAPE, MERGE, ORBIT, is_core
 
 SECONDS_PER_VALUE = 5e-8  # to place a cell, per marker, on one core
@@ -30,27 +32,54 @@ class Assignments:
 
 
 @dataclass(frozen=True)
+class _Rows:
+    DEVICE_FIELDS: ClassVar = ("values",)
+
+    values: Array
+
+
+@dataclass(frozen=True)
 class Predictor:
     """The parts of a model that assign cells. It holds nothing of the fitted cells' own results."""
 
-    DEVICE_FIELDS: ClassVar = ("index", "partition")
+    DEVICE_FIELDS: ClassVar[tuple[str, ...]] = ("index", "partition")
+    EXTRA_VALUES: ClassVar[int] = 0  # per cell, beside its markers
 
     index: NeighborIndex
     partition: Partition
     merge_threshold: float
 
+    @property
+    def has_ungated_cluster(self) -> bool:
+        """Whether the last cluster holds what lies outside the user's gates."""
+        return False
+
     def predict(self, values: np.ndarray, device: str) -> Assignments:
         """Place new cells and assign them. This predictor and the result are on the host."""
 
-        def job(backend: Backend) -> Assignments:
-            moved = transfer(self, backend.put)
+        def step(moved: Self, backend: Backend, part: np.ndarray) -> Assignments:
+            return moved._assign_new(backend, part, moved.index.query(backend, part))
 
-            def run(rows: slice) -> Assignments:  # both steps, so that nothing leaves the device
-                return moved._assign(backend, moved.index.query(backend, values[rows]), None)
+        return self._map(step, values, device)
 
-            return map_cells(backend, run, *values.shape)
+    def labels(self, values: np.ndarray, device: str) -> np.ndarray:
+        """The labels of `predict`."""
 
-        return run_on_device(job, device, placing_seconds(*values.shape))
+        def step(moved: Self, backend: Backend, part: np.ndarray) -> _Rows:
+            return _Rows(moved._label_new(backend, part))
+
+        return self._map(step, values, device).values
+
+    def probabilities(self, values: np.ndarray, device: str) -> np.ndarray:
+        """New cells by clusters. A row sums to 1, and is greatest at the label of `predict`."""
+
+        def step(moved: Self, backend: Backend, part: np.ndarray) -> _Rows:
+            cells = moved.index.query(backend, part)
+            assigned = moved._assign_new(backend, part, cells)
+            scores = moved._scores(backend, part, cells, assigned.runner_up)
+            return _Rows(spread_doubt(backend, assigned.labels, assigned.confidence, scores))
+
+        return self._map(step, values, device, 3 * len(self.partition)).values
 
     def assign(
         self, backend: Backend, cells: CellNeighbors, given: np.ndarray | None
@@ -63,12 +92,47 @@ class Predictor:
 
         return map_cells(backend, run, len(cells.landmark), WORKING_VALUES)
 
+    def _map[Record: DeviceRecord](
+        self,
+        step: Callable[[Self, Backend, np.ndarray], Record],
+        values: np.ndarray,
+        device: str,
+        extra_values: int = 0,
+    ) -> Record:
+        """`step` for each chunk of cells, with this predictor on the device."""
+        width = values.shape[1] + self.EXTRA_VALUES + extra_values
+
+        def job(backend: Backend) -> Record:
+            moved = transfer(self, backend.put)
+            return map_cells(
+                backend, lambda rows: step(moved, backend, values[rows]), len(values), width
+            )
+
+        return run_on_device(job, device, placing_seconds(*values.shape))
+
+    def _label_new(self, backend: Backend, values: np.ndarray) -> Array:
+        return self._assign_new(backend, values, self.index.query(backend, values)).labels
+
+    def _assign_new(
+        self, backend: Backend, values: np.ndarray, cells: CellNeighbors
+    ) -> Assignments:
+        return self._assign(backend, cells, None)
+
+    def _scores(
+        self, backend: Backend, values: np.ndarray, cells: CellNeighbors, runner_up: Array
+    ) -> Array:
+        """Each cluster's claim on a cell: the neighbours' vote, and one more for the runner-up."""
+        xp, one_hot = backend.xp, backend.put(np.eye(len(self.partition), dtype=np.float32))
+        around = self.partition.labels[backend.cast(cells.neighbors, xp.int64)]
+        shares = self.index.kernel.normalized(backend, cells.sq_distances)
+        return backend.neighbor_sums(one_hot, around, shares) + one_hot[runner_up]
+
     def _assign(self, backend: Backend, cells: CellNeighbors, given: Array | None) -> Assignments:
         xp, partition, kernel = backend.xp, self.partition, self.index.kernel
         neighbors = backend.cast(cells.neighbors, xp.int64)
         around = partition.labels[neighbors]
         shares = kernel.normalized(backend, cells.sq_distances)
-        labels = _vote(backend, around, shares)
+        labels = vote(backend, around, shares)
         labels = xp.where(cells.landmark >= 0, partition.labels[cells.landmark], labels)
         if given is not None:
             labels = xp.where(given >= 0, given, labels)
@@ -90,7 +154,7 @@ def placing_seconds(n_cells: int, n_markers: int) -> float:
     return SECONDS_PER_VALUE * n_cells * (n_markers + 20)
 
 
-def _vote(backend: Backend, around: Array, shares: Array) -> Array:
+def vote(backend: Backend, around: Array, shares: Array) -> Array:
     """The label with the greatest total share in each row."""
     xp = backend.xp
     labels = backend.copy(around[:, 0])

@@ -6,6 +6,7 @@ import numpy as np
 
 from clustertrust._compute.backend import Array, Backend, transfer
 from clustertrust._utils.devices import run_on_device
+from clustertrust._utils.labels import MISSING, Labels
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.messages import warn
 from clustertrust._utils.progress import progress
@@ -16,8 +17,10 @@ from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.toc import initialization
 from clustertrust.toc.assignments import Assignments, placing_seconds
 from clustertrust.toc.dynamics import refine
+from clustertrust.toc.gates.learning import Gates, learn_gates
+from clustertrust.toc.gates.ungated import with_ungated_name
 from clustertrust.toc.hierarchy import Hierarchy, build_hierarchy
-from clustertrust.toc.model import Model, repartition
+from clustertrust.toc.model import Model, cluster_names, repartition
 from clustertrust.toc.partition import Partition
 from clustertrust.toc.select_k import select_k
 from clustertrust.toc.settings import HIERARCHY_STREAM, LANDMARK_STREAM, Request
@@ -26,15 +29,29 @@ LANDMARK_WORK = 12  # a landmark takes as long as placing this many cells
 
 
 def fit(
-    cells: Cells, recipe: Recipe | None, request: Request, n_clusters: int | None, device: str
+    cells: Cells,
+    recipe: Recipe | None,
+    request: Request,
+    n_clusters: int | None,
+    device: str,
+    samples: Labels | None = None,
 ) -> Model:
     """Cluster the cells. With no `n_clusters`, the hierarchy suggests one."""
 
     def job(backend: Backend) -> Model:
         graph = _build_graph(backend, cells.values, request, n_clusters)
-        partition, assignments, n_passes = _cluster(backend, graph, request, n_clusters)
-        parts = recipe, transfer(graph, backend.get), partition, assignments
-        return Model(*parts, request, cells.index, cells.markers, n_passes, backend.name)
+        on_host, gates = transfer(graph, backend.get), None
+        if request.start == "names":
+            initialization.check_some_given(_given_to_landmarks(graph, request))
+            rng, n_names = stream(request.seed, HIERARCHY_STREAM), len(request.names)
+            hierarchy = build_hierarchy(backend, graph.landmarks, graph.denoised, n_names, rng)
+            groups = np.zeros(len(cells), np.int32) if samples is None else samples.codes - MISSING
+            gates = learn_gates(
+                backend, on_host, hierarchy.micro_clusters, cells.values, groups, request
+            )
+        partition, assignments, n_passes = _cluster(backend, graph, request, n_clusters, gates)
+        parts = recipe, on_host, partition, assignments, request, cells.index, cells.markers
+        return Model(*parts, n_passes, backend.name, gates=gates)
 
     return run_on_device(job, device, _fitting_seconds(cells.values.shape, request))
 
@@ -44,7 +61,9 @@ def cut(model: Model, n_clusters: int | None, device: str) -> Model:
 
     def job(backend: Backend) -> Model:
         graph = transfer(model.graph, backend.put)
-        partition, assignments, n_passes = _cluster(backend, graph, model.request, n_clusters)
+        partition, assignments, n_passes = _cluster(
+            backend, graph, model.request, n_clusters, model.gates
+        )
         return replace(
             model,
             partition=partition,
@@ -124,13 +143,25 @@ def _build_graph(
 
 
 def _cluster(
-    backend: Backend, graph: LandmarkGraph, request: Request, n_clusters: int | None
+    backend: Backend,
+    graph: LandmarkGraph,
+    request: Request,
+    n_clusters: int | None,
+    gates: Gates | None,
 ) -> tuple[Partition, Assignments, int]:
-    given = _given_to_landmarks(graph, request)
-    labels, hierarchy, n_passes = _label_landmarks(
-        backend, graph.landmarks, graph.denoised, given, request, n_clusters
-    )
-    partition, assignments = repartition(backend, graph, hierarchy, labels, request)
+    given, names = _given_to_landmarks(graph, request), None
+    if gates is None:
+        labels, hierarchy, n_passes = _label_landmarks(
+            backend, graph.landmarks, graph.denoised, given, request, n_clusters
+        )
+    else:
+        n_clusters = n_clusters or len(request.names)
+        labels, hierarchy, n_passes = _label_by_gates(backend, graph, gates, request, n_clusters)
+        n_found = max(int(labels.max()) + 1, gates.classifier.n_outputs)
+        names = cluster_names(request.names, n_found, request.first_number)
+        if n_found > n_clusters:
+            names = with_ungated_name(request.names)
+    partition, assignments = repartition(backend, graph, hierarchy, labels, request, gates, names)
     sizes = np.bincount(assignments.labels, minlength=len(partition))
     if n_empty := np.count_nonzero(sizes[len(request.names) :] == 0):
         warn(
@@ -167,13 +198,46 @@ def _label_landmarks(
     return labels, hierarchy, n_passes
 
 
+def _label_by_gates(
+    backend: Backend, graph: LandmarkGraph, gates: Gates, request: Request, n_clusters: int
+) -> tuple[Array, Hierarchy, int]:
+    """`_label_landmarks`, where the classifier draws the borders between the names."""
+    landmarks, n_names = graph.landmarks, len(request.names)
+    rng = stream(request.seed, HIERARCHY_STREAM)
+    hierarchy = build_hierarchy(backend, landmarks, graph.denoised, n_clusters, rng)
+    given = graph.landmark_codes(request.codes)
+    labels, n_passes = (
+        np.where(given >= 0, given, gates.calls.codes[graph.rows]).astype(np.int64),
+        1,
+    )
+    if n_clusters > n_names and not gates.classifier.has_ungated:
+        first = initialization.with_further_clusters(hierarchy, labels, given, n_names, n_clusters)
+        first, pinned = backend.put(first), backend.put(given >= 0)
+        refined, n_passes = refine(
+            backend, landmarks, hierarchy.micro_clusters, first, pinned, request.settings
+        )
+        refined = backend.get(refined)
+        labels = np.where(refined >= n_names, refined, labels)
+    elif n_clusters > gates.classifier.n_outputs:
+        is_ungated = labels == n_names
+        n_further = min(n_clusters - n_names, max(np.count_nonzero(is_ungated), 1))
+        if n_names + n_further < n_clusters:
+            initialization.warn_of_too_few(n_names + n_further, n_clusters)
+        if n_further > 1:
+            ungated, _ = landmarks.subgraph(backend, is_ungated)
+            unguided = replace(request, start="graph")
+            further, _, n_passes = _label_landmarks(
+                backend, ungated, ungated.denoise(backend), given[is_ungated], unguided, n_further
+            )
+            labels[is_ungated] += backend.get(further)
+    return backend.put(labels), hierarchy, n_passes
+
+
 def _given_to_landmarks(graph: LandmarkGraph, request: Request) -> np.ndarray:
     """The code of the label that the user gave each landmark, or -1."""
-    given = np.full(len(graph.rows), -1, dtype=np.int32)
-    if len(request.names):
-        labelled = (request.codes >= 0) & (graph.cells.landmark >= 0)
-        given[graph.cells.landmark[labelled]] = request.codes[labelled]
-    return given
+    if not len(request.names):
+        return np.full(len(graph.rows), -1, dtype=np.int32)
+    return graph.landmark_codes(request.codes)
 
 
 def _fitting_seconds(shape: tuple[int, ...], request: Request) -> float:

@@ -41,15 +41,27 @@ def from_given(
     n_clusters: int,
 ) -> tuple[Array, np.ndarray]:
     """The labels, in which further clusters follow the given codes, and which ones are sure."""
+    check_some_given(given)
+    labels, is_sure = propagate_labels(backend, graph, denoised, hierarchy.micro_clusters, given)
+    labels = with_further_clusters(hierarchy, labels, given, n_given, n_clusters)
+    # A lead over the other labels says nothing against a cluster that has none.
+    return backend.put(labels), (given >= 0) if labels.max() >= n_given else is_sure
+
+
+def check_some_given(given: np.ndarray) -> None:
     if given.max() < 0:
         raise ValueError("Only outliers are labelled, so there is nothing to spread to the rest.")
-    labels, is_sure = propagate_labels(backend, graph, denoised, hierarchy.micro_clusters, given)
+
+
+def with_further_clusters(
+    hierarchy: Hierarchy, labels: np.ndarray, given: np.ndarray, n_given: int, n_clusters: int
+) -> np.ndarray:
+    """`labels`, with further codes for the largest parts of the hierarchy that have none given."""
     further = unlabelled_groups(hierarchy, given, n_clusters - n_given)
-    if (n_found := further.max() + 1) < n_clusters - n_given:
-        warn(
-            f"y names cells almost everywhere, so there are {n_given + n_found} clusters and not "
-            f"{n_clusters}."
-        )
-    labels = backend.put(np.where(further >= 0, n_given + further, labels).astype(np.int64))
-    # A lead over the other labels says nothing against a cluster that has none.
-    return labels, (given >= 0) if n_found else is_sure
+    if (n_found := n_given + further.max() + 1) < n_clusters:
+        warn_of_too_few(n_found, n_clusters)
+    return np.where(further >= 0, n_given + further, labels).astype(np.int64)
+
+
+def warn_of_too_few(n_found: int, n_clusters: int) -> None:
+    warn(f"y names cells almost everywhere, so there are {n_found} clusters and not {n_clusters}.")

@@ -13,6 +13,8 @@ from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.preprocessing.space import Space
 from clustertrust.toc.assignments import Assignments, Predictor
+from clustertrust.toc.gates.learning import Gates
+from clustertrust.toc.gates.predictor import GatedPredictor
 from clustertrust.toc.hierarchy import Hierarchy
 from clustertrust.toc.partition import Partition, build_partition, recoding
 from clustertrust.toc.settings import Request
@@ -33,6 +35,7 @@ class Model:
     n_passes: int
     device: str
     space: Space | None = None  # set by whoever took the cells out of a container
+    gates: Gates | None = None  # after a fit with names, except in a model of format 1
     sources: Sources = field(default_factory=Sources)
 
     @property
@@ -53,25 +56,39 @@ class Model:
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.graph.index, self.partition, self.request.settings.merge_threshold)
+        parts = self.graph.index, self.partition, self.request.settings.merge_threshold
+        if self.gates is None:
+            return Predictor(*parts)
+        return GatedPredictor(*parts, self.gates.classifier)
 
 
 def repartition(
-    backend: Backend, graph: LandmarkGraph, hierarchy: Hierarchy, labels: Array, request: Request
+    backend: Backend,
+    graph: LandmarkGraph,
+    hierarchy: Hierarchy,
+    labels: Array,
+    request: Request,
+    gates: Gates | None = None,
+    names: np.ndarray | None = None,
 ) -> tuple[Partition, Assignments]:
     """Give the landmarks of `graph`, which is on the device, new `labels`, and assign its cells.
 
     The clusters that `request` names come first. The others are numbered by falling size.
     """
     n_named = len(request.names)
-    n_clusters = max(int(labels.max()) + 1, n_named)  # a name may have only outliers
-    names = cluster_names(request.names, n_clusters, request.first_number)
+    if names is None:
+        n_clusters = max(int(labels.max()) + 1, n_named)  # a name may have only outliers
+        names = cluster_names(request.names, n_clusters, request.first_number)
     partition = build_partition(backend, graph, hierarchy, labels, names)
-    predictor = Predictor(graph.index, partition, request.settings.merge_threshold)
-    given = request.codes if request.start == "names" else None
-    assignments = predictor.assign(backend, graph.cells, given)
+    parts = graph.index, partition, request.settings.merge_threshold
+    if gates is None:
+        given = request.codes if request.start == "names" else None
+        assignments = Predictor(*parts).assign(backend, graph.cells, given)
+    else:
+        predictor = GatedPredictor(*parts, transfer(gates.classifier, backend.put))
+        assignments = predictor.assign_called(backend, graph.cells, gates.calls, request.codes)
 
-    sizes = np.bincount(assignments.labels, minlength=n_clusters)
+    sizes = np.bincount(assignments.labels, minlength=len(names))
     order = np.r_[np.arange(n_named), n_named + np.argsort(-sizes[n_named:], kind="stable")]
     new = recoding(order).astype(np.int32)
     return transfer(partition, backend.get).reordered(order), replace(

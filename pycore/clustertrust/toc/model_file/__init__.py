@@ -31,7 +31,8 @@ from clustertrust.preprocessing.space import check_space
 from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.hierarchy import Hierarchy
 from clustertrust.toc.model import Model
-from clustertrust.toc.model_file.layout import check_arrays, read_landmarks
+from clustertrust.toc.model_file.gates import pack_gates, unpack_gates
+from clustertrust.toc.model_file.layout import ALL_ARRAYS, ARRAYS, check_arrays, read_landmarks
 from clustertrust.toc.model_file.migrations import from_format_1
 from clustertrust.toc.model_file.names import pack_index, pack_labels, unpack_index
 from clustertrust.toc.model_file.sharing import without_cells
@@ -97,6 +98,10 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
         "top_two": partition.top_two,
         **vars(model.assignments),
     }
+    optional = {}
+    if model.gates is not None:
+        optional["gates"], gate_arrays = pack_gates(model.gates)
+        arrays |= gate_arrays
     if not cell_results:
         arrays = without_cells(arrays)
     header = {
@@ -119,6 +124,7 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
         "clusters": pack_labels(partition.names, "clusters", arrays),
         "rows": pack_index(model.rows if cell_results else None, "rows", arrays),
         "markers": pack_index(model.markers, "markers", arrays),
+        **optional,
     }
     return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)} | arrays
 
@@ -138,7 +144,9 @@ def unpack(arrays: Mapping[str, np.ndarray], first_number: int = 0) -> Model:
     indexes: dict[str, Any] = {
         axis: unpack_index(header[key], key, arrays) for axis, key in keys.items()
     }
-    check_arrays(arrays, {axis: len(index) for axis, index in indexes.items() if index is not None})
+    sizes = {axis: len(index) for axis, index in indexes.items() if index is not None}
+    has_gates = "gates" in header
+    check_arrays(arrays, sizes, ALL_ARRAYS if has_gates else ARRAYS)
     for axis in ("names", "clusters"):
         if indexes[axis].has_duplicates or indexes[axis].hasnans:
             raise ValueError(f"its {axis} are repeated or missing")
@@ -159,6 +167,7 @@ def unpack(arrays: Mapping[str, np.ndarray], first_number: int = 0) -> Model:
         device=str(header["device"]),
         sources=Sources.from_dict(header["sources"]),
         space=None if header["space"] is None else check_space(header["space"]),
+        gates=unpack_gates(header["gates"], arrays, sizes["names"]) if has_gates else None,
     )
 
 

@@ -14,6 +14,7 @@ from clustertrust._utils.matrix import MAX_CELLS, MAX_MARKERS
 from clustertrust._utils.options import check_number
 from clustertrust.graph.scaling import FARTHEST, Scaler
 from clustertrust.graph.trust_graph import LEAST_SQ_DISTANCE, TrustGraph, TrustKernel
+from clustertrust.toc.gates.network import MARKER_LIMIT
 from clustertrust.toc.settings import check_settings
 
 
@@ -63,6 +64,31 @@ ARRAYS = {
     "confidence": Entry("float32", "cells", most=1),
     "runner_up": Entry("int32", "cells", "clusters", least=-1),
 }
+MOST_EXCESS = 1e18
+WEIGHT: dict[str, Any] = {"least": -1e4, "most": 1e4}
+TAIL: dict[str, Any] = {"least": 1e-11, "most": 20 * FARTHEST}
+GATE_ARRAYS = {
+    "input_markers": Entry("int64", "inputs", "markers"),
+    "input_offsets": Entry("float32", "inputs", **COORDINATE),
+    "input_slopes": Entry("float32", "inputs", most=1e13),
+    "input_limits": Entry("float32", "inputs", most=MARKER_LIMIT),
+    "first_layer": Entry("float32", "first_rows first_units", **WEIGHT),
+    "second_layer": Entry("float32", "second_rows second_units", **WEIGHT),
+    "output_layer": Entry("float32", "output_rows outputs", **WEIGHT),
+    "range_lows": Entry("float32", "outputs markers", **COORDINATE),
+    "range_highs": Entry("float32", "outputs markers", **COORDINATE),
+    "range_low_tails": Entry("float32", "outputs markers", **TAIL),
+    "range_high_tails": Entry("float32", "outputs markers", **TAIL),
+    "region_excess": Entry("float32", "landmarks", least=-MOST_EXCESS, most=MOST_EXCESS),
+    "nearest_ungated": Entry("int64", "landmarks", "landmarks"),
+    "confusion": Entry("float64", "outputs outputs", most=MAX_CELLS**2),
+    "is_by_sample": Entry("bool", "outputs"),
+    "call_codes": Entry("int32", "cells", "outputs"),
+    "call_runner_up": Entry("int32", "cells", "outputs", least=-1),
+    "call_confidence": Entry("float32", "cells", most=1),
+    "call_is_novel": Entry("bool", "cells"),
+}
+ALL_ARRAYS = ARRAYS | GATE_ARRAYS
 MAY_BE_EMPTY = ("cells", "given", "names", "merges")
 MAY_HOLD_NAN = "cluster_centers"  # of a cluster that has only outliers
 
@@ -79,7 +105,7 @@ def check_arrays(
     arrays: Mapping[str, np.ndarray], known_sizes: dict[str, int], names: Iterable[str] = ARRAYS
 ) -> None:
     """Raise a ValueError that names the first array which is not as it must be."""
-    entries = {name: ARRAYS[name] for name in names}
+    entries = {name: ALL_ARRAYS[name] for name in names}
     sizes = {"two": 2, "states": 3} | known_sizes
     for name, entry in entries.items():
         array, axes = arrays[name], entry.shape.split()
@@ -130,6 +156,15 @@ def _units_are_finite(arrays: Mapping[str, np.ndarray], sizes: Mapping[str, int]
     return bool(np.isfinite(values).all())
 
 
+def _layers_fit(arrays: Mapping[str, np.ndarray], sizes: Mapping[str, int]) -> bool:
+    """Each takes what the one before gives, and the last gives the names and maybe the ungated."""
+    rows = [sizes[axis] - 1 for axis in ("first_rows", "second_rows", "output_rows")]
+    is_chain = rows == [sizes[axis] for axis in ("inputs", "first_units", "second_units")]
+    return is_chain and 0 < sizes["names"] <= sizes["outputs"] <= min(
+        sizes["names"] + 1, sizes["clusters"]
+    )
+
+
 # What must hold of an array, beyond the range of each value.
 _RULES: dict[str, Callable[[Mapping[str, np.ndarray], Mapping[str, int]], bool]] = {
     "factors": _units_are_finite,
@@ -139,4 +174,5 @@ _RULES: dict[str, Callable[[Mapping[str, np.ndarray], Mapping[str, int]], bool]]
         len(np.unique(arrays["micro_clusters"])) == sizes["micro_clusters"]
     ),
     "merges": _merges_form_a_tree,
+    "output_layer": _layers_fit,
 }

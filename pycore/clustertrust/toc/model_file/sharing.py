@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from clustertrust.toc.model_file.layout import ARRAYS
+from clustertrust.toc.model_file.layout import ALL_ARRAYS
 
 
 def without_cells(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -15,7 +15,8 @@ def without_cells(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     order = np.lexsort(arrays["points"].T)
     new_place = order.argsort()
     kept = dict(arrays)
-    for name, entry in ARRAYS.items():
+    for name in ALL_ARRAYS.keys() & arrays.keys():
+        entry = ALL_ARRAYS[name]
         rows = entry.shape.partition(" ")[0]
         if rows in ("cells", "given"):
             kept[name] = kept[name][:0]
