@@ -27,6 +27,7 @@
 #' * `scores`: the gap, the Overlap Index and, with `truth`, those of [ClusterScore()].
 #' * `populations`: with `truth`, the table of [per_class()].
 #' * `overlap`, `borders`: the Overlap Index of each pair, and the pairs that touch.
+#' * `flagged`: for cells that [read_fcs()] cleaned, each sample's count of each kind of event.
 #' * `gap_curve`, `preview`, `n_unlabelled`, `markers`, `recipe`, `settings`, `seed`, `versions`,
 #'   and a `note` for the top of the page.
 #' @seealso [to_html()], [plot_heatmap()]
@@ -64,7 +65,7 @@ known_samples <- function(cells) {
 
 new_audit <- function(report, ids) {
   clusters <- levels(report$clusters$cluster)
-  report$cells <- with_file_ids(per_cell(report$cells, ids), report$file_ids)
+  report$cells <- with_file_ids(per_cell(report$cells, ids), report)
   report[c("clusters", "populations")] <- lapply(report[c("clusters", "populations")], name_rows)
   dimnames(report$overlap) <- list(cluster = clusters, competitor = clusters)
   dimnames(report$medians) <- list(cluster = clusters, marker = report$markers)
@@ -118,15 +119,19 @@ to_html <- function(object, ...) {
 #' @export
 to_html.Audit <- function(object, path, title = "Clustering audit", ...) {
   check_no_dots(...)
-  report <- unclass(object)[setdiff(names(object), c("cells", "medians", "file_ids"))]
+  title <- check_string(title, "title")
+  path <- one_path(path, "path")
+  invisible(call_core("audit_to_html", report = audit_parts(object), path = path, title = title))
+}
+
+audit_parts <- function(object) {
+  report <- unclass(object)[setdiff(names(object), c("cells", "medians", "file_ids", "sources"))]
   is_table <- vapply(report, is.data.frame, TRUE)
   report[is_table] <- lapply(report[is_table], table_parts)
   report$overlap <- number_parts(report$overlap)
   report$markers <- as.list(report$markers)
   report["recipe"] <- list(recipe_parts(report$recipe))
-  title <- check_string(title, "title")
-  path <- one_path(path, "path")
-  invisible(call_core("audit_to_html", report = report, path = path, title = title))
+  parts("audit", report = report)
 }
 
 #' @export

@@ -4,8 +4,8 @@
 #' So the cohort need not fit in memory.
 #'
 #' @inheritParams read_fcs
-#' @param folder Where to write `report.html`, `clusters.csv`, `samples.csv`, `model.ct` and
-#'   `labelled/*.fcs`. They appear together at the end, with the model's cluster numbers.
+#' @param folder Where to write `report.html`, `clusters.csv`, `samples.csv`, `flagged.csv`,
+#'   `model.ct` and `labelled/*.fcs`. They appear together at the end, with the model's numbers.
 #'   `model.ct` holds real cells and sample names: see [save_model()] for a form to share.
 #' @param model An unfitted [TOC()] gives the settings and the seed. The default is `TOC()`. A
 #'   fitted one, or the path of a saved one, is applied as it is, with its own recipe.
@@ -25,9 +25,9 @@
 #' head(cohort$samples)
 #' @export
 run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000, markers = NULL,
-                       transform = NULL, cofactor = NULL, compensate = NULL, dataset = NULL,
-                       offsets = NULL, gates = NULL, populations = NULL, copies = TRUE,
-                       verbose = TRUE) {
+                       transform = NULL, cofactor = NULL, compensate = NULL, copies = TRUE,
+                       verbose = TRUE, clean = NULL, dataset = NULL, offsets = NULL, gates = NULL,
+                       populations = NULL) {
   model <- if (is_string(model)) load_model(model) else model %||% TOC()
   if (!inherits(model, "TOC")) {
     fail("model must be a TOC() or the path of a saved one, not ", describe(model), ".")
@@ -41,7 +41,7 @@ run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000,
     model = toc_parts(seeded(model$settings), model$state), sample_size = sample_size,
     markers = markers, transform = transform, cofactor = by_name(cofactor),
     compensate = compensate, copies = copies, verbose = verbose, gates = gates,
-    populations = populations, dataset = dataset, offsets = offsets
+    populations = populations, clean = by_name(clean), dataset = dataset, offsets = offsets
   )
   report <- new_audit(reply$report, reply$ids)
   fields <- list(model = if (is.null(model$state)) new_toc(reply$model) else model, report = report)

@@ -1,9 +1,9 @@
-ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources")
+ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 
 #' Read FCS files into a table that is ready to cluster
 #'
-#' Each file gets its stored scaling, its own spillover compensation, and then arcsinh. All files
-#' are checked before the first is read.
+#' Each file gets its stored scaling, its own spillover compensation, the clean-up, and then
+#' arcsinh. All files are checked before the first is read.
 #'
 #' @param paths FCS files, or folders whose `.fcs` and `.lmd` files are meant.
 #' @param markers The columns, by stain or detector name, in any case. By default, the markers that
@@ -12,9 +12,14 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources")
 #' @param transform `"auto"`, the default, applies arcsinh unless a file's values stay below 20,
 #'   which means that it was transformed before it was saved. `"arcsinh"` and `"none"` overrule it.
 #' @param cofactor Values become `asinh(value / cofactor)`. One number, or numbers named by marker.
-#'   The default is 5 for mass and 150 for flow cytometry.
+#'   The default is 5 for mass cytometry. For flow cytometry it is estimated for each marker from
+#'   these files, so read files that are to be compared in one call, or by one `recipe`.
 #' @param compensate Whether to undo the spillover that each file records. `TRUE` by default.
-#' @param raw Give every channel as stored.
+#' @param clean `TRUE`, the default, leaves out the debris, doublets, dead cells and beads that
+#'   [flag_events()] finds. A list switches single steps off or gives their thresholds, in the files'
+#'   linear units, as in `list(debris = 30000, doublet = FALSE)`. The other steps are `dead` and
+#'   `bead`. [plot_cleanup()] draws the gates.
+#' @param raw Give every event and channel as stored.
 #' @param recipe A model's `recipe`, to read new files as its own were read. It takes the place of
 #'   the defaults above.
 #' @param dataset Which data set to read from files that hold several. The default is the first. In
@@ -34,14 +39,14 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources")
 #' cells[1:3, 1:6]
 #' @export
 read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, compensate = NULL,
-                     raw = FALSE, recipe = NULL, dataset = NULL, offsets = NULL,
-                     verbose = TRUE) {
+                     raw = FALSE, recipe = NULL, verbose = TRUE, clean = NULL, dataset = NULL,
+                     offsets = NULL) {
   check_flag(verbose, "verbose")
   reply <- call_core(
     "read_fcs",
     paths = path_list(paths), markers = markers, transform = transform,
     cofactor = by_name(cofactor), compensate = compensate, raw = raw, recipe = recipe_parts(recipe),
-    dataset = dataset, offsets = offsets
+    clean = by_name(clean), dataset = dataset, offsets = offsets
   )
   if (verbose) {
     message(reply$report)
@@ -49,7 +54,32 @@ read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, c
   structure(
     event_table(reply),
     recipe = new_recipe(reply$recipe), fingerprint = reply$fingerprint, report = reply$report,
-    sources = reply$sources, class = c("fcs_cells", "data.frame")
+    sources = reply$sources, cleanup = reply$cleanup, class = c("fcs_cells", "data.frame")
+  )
+}
+
+#' Tell cells from debris, doublets, dead cells and beads
+#'
+#' The gates use scatter, pulse shape, DNA, viability and bead channels, whichever a file has. Where
+#' the evidence is not clear, an event counts as a cell. The cells are those that [read_fcs()] gives
+#' with the same options.
+#'
+#' @inheritParams read_fcs
+#' @return A data frame of every event's `sample`, `event` and `kind`, a factor of `cell`, `debris`,
+#'   `doublet`, `dead` and `bead`.
+#' @seealso [plot_cleanup()]
+#' @examples
+#' folder <- tempfile()
+#' simulate_fcs(folder, n_cells = 2000)
+#' events <- flag_events(folder, clean = list(dead = 7))
+#' table(events$sample, events$kind)
+#' @export
+flag_events <- function(paths, compensate = NULL, clean = NULL, recipe = NULL, dataset = NULL,
+                        offsets = NULL) {
+  call_core(
+    "flag_events",
+    paths = path_list(paths), compensate = compensate, clean = by_name(clean),
+    recipe = recipe_parts(recipe), dataset = dataset, offsets = offsets
   )
 }
 
@@ -78,8 +108,10 @@ origin_parts <- function(X, events) {
 }
 
 # As a column, the files' identity survives merge(), rbind() and the like.
-with_file_ids <- function(results, file_ids) {
+with_file_ids <- function(results, origin) {
+  file_ids <- origin$file_ids
   if (length(file_ids) && !is.null(results$sample)) {
+    attr(results, "sources") <- origin$sources
     samples <- as.factor(results$sample)
     results$file_id <- factor(unname(unlist(file_ids)[levels(samples)]))[as.integer(samples)]
   }
@@ -91,6 +123,8 @@ with_file_ids <- function(results, file_ids) {
 #' Each copy holds the original's events and keywords, and the new channels `cluster`, `state` (1
 #' for `MERGE`, 2 for `ORBIT`, 3 for `ESCAPE`) and `confidence`. Clusters keep their numbers, and
 #' names are numbered from 1 in the order of the levels. An event with no row gets -1, 0 and 0.
+#' Results for cleaned cells also give a channel `flag`: 0 for a cell, 1 for debris, 2 for a
+#' doublet, 3 for a dead cell and 4 for a bead.
 #' Everything is checked before the first copy is written, and an input is never overwritten.
 #'
 #' @param paths The originals, as they were given to [read_fcs()].
@@ -121,10 +155,11 @@ write_fcs <- function(paths, table, folder, overwrite = FALSE, dataset = NULL, o
       "for cells from read_fcs()."
     )
   }
+  sources <- attr(table, "sources")
   wanted <- c(wanted, grep("^file_id", names(table), value = TRUE))
   copies <- call_core(
     "write_fcs",
-    paths = path_list(paths), table = event_parts(table[wanted]),
+    paths = path_list(paths), table = event_parts(table[wanted]), sources = sources,
     folder = one_path(folder, "folder"), overwrite = overwrite, dataset = dataset, offsets = offsets
   )
   invisible(as.character(copies))

@@ -29,12 +29,12 @@ predict.TOC <- function(object, newdata = NULL, ..., key = "toc") {
   if (!is.null(cells$container)) {
     return(deliver(object, cells, key, reply$cells))
   }
-  with_file_ids(per_cell(reply$cells, cells$ids), reply$file_ids)
+  with_file_ids(per_cell(reply$cells, cells$ids), reply)
 }
 
 predict_files <- function(model, paths) {
   reply <- call_core("toc_annotate", model = fitted_parts(model), X = path_list(paths))
-  with_file_ids(per_cell(reply$cells, reply$ids), reply$file_ids)
+  with_file_ids(per_cell(reply$cells, reply$ids), reply)
 }
 
 #' @rdname predict.TOC
@@ -42,7 +42,7 @@ predict_files <- function(model, paths) {
 as.data.frame.TOC <- function(x, row.names = NULL, optional = FALSE, ...) {
   columns <- unclass(check_cell_results(x))[c("labels", "states", "confidence", "runner_up")]
   names(columns) <- c("cluster", "state", "confidence", "runner_up")
-  with_file_ids(per_cell(columns, x$ids), x$file_ids)
+  with_file_ids(per_cell(columns, x$ids), x)
 }
 
 #' Another number of clusters, without a new search

@@ -73,6 +73,7 @@ percentages.
 \item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}}.
 \item \code{populations}: with \code{truth}, the table of \code{\link[=per_class]{per_class()}}.
 \item \code{overlap}, \code{borders}: the Overlap Index of each pair, and the pairs that touch.
+\item \code{flagged}: for cells that \code{\link[=read_fcs]{read_fcs()}} cleaned, each sample's count of each kind of event.
 \item \code{gap_curve}, \code{preview}, \code{n_unlabelled}, \code{markers}, \code{recipe}, \code{settings}, \code{seed}, \code{versions},
 and a \code{note} for the top of the page.
 }

@@ -12,9 +12,10 @@ read_fcs(
   compensate = NULL,
   raw = FALSE,
   recipe = NULL,
+  verbose = TRUE,
+  clean = NULL,
   dataset = NULL,
-  offsets = NULL,
-  verbose = TRUE
+  offsets = NULL
 )
 }
 \arguments{
@@ -28,22 +29,28 @@ channels. Those are recognised by name, so read the message.}
 which means that it was transformed before it was saved. \code{"arcsinh"} and \code{"none"} overrule it.}
 
 \item{cofactor}{Values become \code{asinh(value / cofactor)}. One number, or numbers named by marker.
-The default is 5 for mass and 150 for flow cytometry.}
+The default is 5 for mass cytometry. For flow cytometry it is estimated for each marker from
+these files, so read files that are to be compared in one call, or by one \code{recipe}.}
 
 \item{compensate}{Whether to undo the spillover that each file records. \code{TRUE} by default.}
 
-\item{raw}{Give every channel as stored.}
+\item{raw}{Give every event and channel as stored.}
 
 \item{recipe}{A model's \code{recipe}, to read new files as its own were read. It takes the place of
 the defaults above.}
+
+\item{verbose}{Whether to say what was done and left out.}
+
+\item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
+\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'
+linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead} and
+\code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
 
 \item{dataset}{Which data set to read from files that hold several. The default is the first. In
 an LMD file, the second has the same events at full resolution.}
 
 \item{offsets}{\code{"header"} or \code{"text"}: which to believe where a file's HEADER and TEXT disagree
 on where its events start, and both could be right.}
-
-\item{verbose}{Whether to say what was done and left out.}
 }
 \value{
 A data frame of \code{sample}, \code{event} (from 1 in each file) and the markers. The first two
@@ -52,8 +59,8 @@ and \code{report} is the message. A model keeps the recipe only if those two col
 there and the values are unchanged, so choose its markers with \verb{markers =}.
 }
 \description{
-Each file gets its stored scaling, its own spillover compensation, and then arcsinh. All files
-are checked before the first is read.
+Each file gets its stored scaling, its own spillover compensation, the clean-up, and then
+arcsinh. All files are checked before the first is read.
 }
 \examples{
 folder <- tempfile()

@@ -13,19 +13,20 @@ run_cohort(
   transform = NULL,
   cofactor = NULL,
   compensate = NULL,
+  copies = TRUE,
+  verbose = TRUE,
+  clean = NULL,
   dataset = NULL,
   offsets = NULL,
   gates = NULL,
-  populations = NULL,
-  copies = TRUE,
-  verbose = TRUE
+  populations = NULL
 )
 }
 \arguments{
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
-\item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{model.ct} and
-\verb{labelled/*.fcs}. They appear together at the end, with the model's cluster numbers.
+\item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{flagged.csv},
+\code{model.ct} and \verb{labelled/*.fcs}. They appear together at the end, with the model's numbers.
 \code{model.ct} holds real cells and sample names: see \code{\link[=save_model]{save_model()}} for a form to share.}
 
 \item{model}{An unfitted \code{\link[=TOC]{TOC()}} gives the settings and the seed. The default is \code{TOC()}. A
@@ -41,9 +42,19 @@ channels. Those are recognised by name, so read the message.}
 which means that it was transformed before it was saved. \code{"arcsinh"} and \code{"none"} overrule it.}
 
 \item{cofactor}{Values become \code{asinh(value / cofactor)}. One number, or numbers named by marker.
-The default is 5 for mass and 150 for flow cytometry.}
+The default is 5 for mass cytometry. For flow cytometry it is estimated for each marker from
+these files, so read files that are to be compared in one call, or by one \code{recipe}.}
 
 \item{compensate}{Whether to undo the spillover that each file records. \code{TRUE} by default.}
+
+\item{copies}{Whether \code{folder} gets the labelled copies, which are as large as the files.}
+
+\item{verbose}{Whether to say what was done and left out.}
+
+\item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
+\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'
+linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead} and
+\code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
 
 \item{dataset}{Which data set to read from files that hold several. The default is the first. In
 an LMD file, the second has the same events at full resolution.}
@@ -55,10 +66,6 @@ on where its events start, and both could be right.}
 from those, and labels all files with them.}
 
 \item{populations}{The gates to learn, as for \code{\link[=read_gates]{read_gates()}}.}
-
-\item{copies}{Whether \code{folder} gets the labelled copies, which are as large as the files.}
-
-\item{verbose}{Whether to say what was done and left out.}
 }
 \value{
 A list of class \code{Cohort}: the fitted \code{model}; the \code{report}, as from \code{\link[=audit]{audit()}}; its tables

@@ -35,6 +35,8 @@ The paths of the copies, invisibly.
 Each copy holds the original's events and keywords, and the new channels \code{cluster}, \code{state} (1
 for \code{MERGE}, 2 for \code{ORBIT}, 3 for \code{ESCAPE}) and \code{confidence}. Clusters keep their numbers, and
 names are numbered from 1 in the order of the levels. An event with no row gets -1, 0 and 0.
+Results for cleaned cells also give a channel \code{flag}: 0 for a cell, 1 for debris, 2 for a
+doublet, 3 for a dead cell and 4 for a bead.
 Everything is checked before the first copy is written, and an input is never overwritten.
 }
 \examples{

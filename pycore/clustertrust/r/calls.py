@@ -1,7 +1,7 @@
 """What R can ask for: each function calls the public API, and lays its result out for R."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 
 import clustertrust as ct
 from clustertrust._utils.options import check_flag
-from clustertrust.io.atomic import ANY_MODE
 from clustertrust.io.fcs.sources import ID_COLUMN, Sources
 from clustertrust.metrics.overlap.state import label_array
 from clustertrust.preprocessing.space import Space, check_same_space, match_components
@@ -100,7 +99,7 @@ def _cell_table(table: pd.DataFrame, clusters: Any) -> pd.DataFrame:
 
 def _sources(table: pd.DataFrame) -> Result:
     sources = Sources.of_table(table)
-    return {"file_ids": sources.ids, "file_mode": sources.mode}
+    return {"file_ids": sources.ids, "file_mode": sources.mode, "sources": sources.to_text()}
 
 
 def _ids(index: pd.Index | None) -> Result:
@@ -279,7 +278,13 @@ def read_fcs(**arguments: Any) -> Result:
     return _cells(ct.read_fcs(**arguments, verbose=False))
 
 
-def write_fcs(table: pd.DataFrame, **arguments: Any) -> list[Any]:
+def flag_events(**arguments: Any) -> pd.DataFrame:
+    kinds = ct.flag_events(**arguments)
+    return outgoing.events(kinds.index).assign(kind=kinds.array)
+
+
+def write_fcs(table: pd.DataFrame, sources: str | None, **arguments: Any) -> list[Any]:
+    table.attrs["sources"] = sources
     return ct.write_fcs(table=table.set_axis(incoming.event_index(table)), **arguments)
 
 
@@ -313,17 +318,8 @@ def audit(X: Any, **arguments: Any) -> Result:
     return _audit(ct.audit(in_order(X, "C"), **arguments))
 
 
-def audit_to_html(report: Result, path: str, title: str) -> Any:
-    clusters = report["clusters"].set_index("cluster")
-    index, populations = clusters.index, report["populations"]
-    tables = {
-        "cells": Sources(mode=report.get("file_mode", ANY_MODE)).mark(pd.DataFrame()),
-        "clusters": clusters,
-        "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
-        "populations": None if populations is None else populations.set_index("class"),
-    }
-    parts = {field.name: (report | tables)[field.name] for field in fields(ct.Audit)}
-    return ct.Audit(**parts).to_html(path, title=title)
+def audit_to_html(report: ct.Audit, path: str, title: str) -> Any:
+    return report.to_html(path, title=title)
 
 
 def run_cohort(**arguments: Any) -> Result:

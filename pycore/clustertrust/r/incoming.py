@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -13,13 +13,16 @@ import pandas as pd
 from scipy import sparse
 
 from clustertrust._utils.matrix import check_matrix, match_markers
+from clustertrust.io.atomic import ANY_MODE
 from clustertrust.io.fcs.provenance import recipe_of
+from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.preprocessing.space import Space, check_space
 from clustertrust.r import outgoing
 from clustertrust.r.numbering import TOCFromOne
 from clustertrust.r.outgoing import KIND, NA_INTEGER
 from clustertrust.toc import model_file
+from clustertrust.workflows.audit import Audit
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -144,6 +147,21 @@ def _toc(settings: dict[str, Any], state: dict[str, Any] | None, space: Space | 
     return TOCFromOne.from_model(replace(model, space=space)).set_params(**settings)
 
 
+def _audit(report: dict[str, Any]) -> Audit:
+    """Without its cells. One that an earlier release stored lacks the later tables."""
+    clusters = report["clusters"].set_index("cluster")
+    index, populations = clusters.index, report["populations"]
+    parts = report | {
+        "cells": Sources(mode=report.get("file_mode", ANY_MODE)).mark(pd.DataFrame()),
+        "clusters": clusters,
+        "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
+        "populations": None if populations is None else populations.set_index("class"),
+    }
+    return Audit(
+        **{field.name: parts[field.name] for field in fields(Audit) if field.name in parts}
+    )
+
+
 def _function(run: Callable[[Any], Any], parameters: list[str]) -> Callable[..., Any]:
     """An R function, with the signature by which the core decides what to pass it."""
 
@@ -171,5 +189,6 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "table": _table,
     "space": lambda **fields: check_space(fields),
     "toc": _toc,
+    "audit": _audit,
     "function": _function,
 }

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from clustertrust._utils.matrix import check_matrix
 from clustertrust.graph.projection import principal_plane
-from clustertrust.plot import numbers, style, tags
+from clustertrust.plot import numbers, preparation, style, tags
 
 
 def look() -> dict[str, Any]:
@@ -22,6 +22,30 @@ def short_names(names: list[str]) -> list[str]:
 
 def scaled_medians(medians: np.ndarray, same_units: bool) -> np.ndarray:
     return numbers.scaled_medians(pd.DataFrame(medians), same_units=same_units).to_numpy()
+
+
+def cleanup_points(source: Any) -> pd.DataFrame:
+    """The events of each step, on axes that are transformed already, and its panel's title."""
+    panels = []
+    for _, events in preparation.preview_of(source).groupby("step", sort=False):
+        first, lines = events.iloc[0], [numbers.step_title(events)]
+        panel = events[["x", "y", "threshold", "flagged"]].copy()
+        for axis, columns in (("x", ["x", "threshold"]), ("y", ["y"])):
+            panel[axis] = numbers.within_quantiles(panel[axis].to_numpy(float))
+            title, cofactor = first[f"{axis}_title"], first[f"{axis}_cofactor"]
+            if np.isfinite(cofactor):
+                panel[columns] = np.arcsinh(panel[columns] / cofactor)
+                title = f"asinh({title} / {cofactor:g})"
+            lines.append(style.wrapped(f"{axis}: {title}"))
+        panels.append(panel.assign(panel="\n".join(lines)))
+    return pd.concat(panels)
+
+
+def histogram_bins(source: Any) -> pd.DataFrame:
+    table, recipe = preparation.histograms_of(source)
+    cofactors = (recipe or {}).get("cofactors") or {}
+    titles = {marker: f"{marker} ({cofactor:,g})" for marker, cofactor in cofactors.items()}
+    return table.assign(panel=table["marker"].map(lambda marker: titles.get(marker, marker)))
 
 
 def scatter(X: Any, states: Any, clusters: Any, most_tagged: int) -> dict[str, Any]:

@@ -38,16 +38,16 @@ def read_fcs(
     paths: Paths,
     *,
     markers: Iterable[str] | None = None,
-    panel: Sheet | None = None,
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | Sheet | None = None,
-    clean: Clean | None = None,
     raw: bool = False,
     recipe: Mapping[str, Any] | None = None,
+    verbose: bool = True,
+    panel: Sheet | None = None,
+    clean: Clean | None = None,
     dataset: int | None = None,
     offsets: str | None = None,
-    verbose: bool = True,
 ) -> pd.DataFrame:
     """Read FCS files into one table that is ready to cluster.
 

@@ -80,6 +80,8 @@ def write_fcs(
     if all(file.sample in rows for file in files if file.n_events):
         rows = {file.sample: rows.get(file.sample, slice(0)) for file in files}
     labelled = [file for file in files if file.sample in rows]
+    if not all(file.sample in sources.flags for file in labelled):  # copies must share a panel
+        sources = sources.with_flags({})
     targets = copy_paths(labelled, folder, overwrite=overwrite, other_inputs=files)
     jobs = [_check(file, table.iloc[rows[file.sample]], numbers, sources) for file in labelled]
     written = imap_threads(lambda job: _write(*job, targets[job[0].sample]), jobs)

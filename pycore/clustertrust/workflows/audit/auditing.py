@@ -20,6 +20,7 @@ from clustertrust._utils.matrix import (
 )
 from clustertrust._utils.options import check_count, check_number
 from clustertrust._utils.seeds import RandomState, check_seed
+from clustertrust.io.fcs.cleanup_record import recorded_cleanup
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
@@ -134,8 +135,11 @@ def audit(
     counts = None if by_sample is None else count_by_sample(by_sample, given, is_confident)
     if counts is not None and samples is None:
         counts = add_empty_samples(counts, sources)
+    flagged, cleanup_preview = recorded_cleanup(X)
     return replace(
         report,
+        flagged=flagged,
+        cleanup_preview=cleanup_preview,
         cells=sources.mark(cell_table),
         samples=counts,
         n_unlabelled=len(cells) - len(codes),

@@ -50,6 +50,13 @@ class Audit(AuditTables):
     versions : dict
     note : str
         Text for the top of the page, such as what was sampled.
+    histograms : DataFrame
+        A row per "marker" and bin, for `plot.histograms`.
+    flagged : DataFrame or None
+        For cells that `read_fcs` cleaned, a row per "sample": "n_events", of which "n_cells",
+        "n_debris", "n_doublet", "n_dead" and "n_bead", and a "note" on any gates of its own.
+    cleanup_preview : DataFrame or None
+        A sample of the events on each gate's axes, for `plot.cleanup`.
     """
 
     def to_html(self, path: str | os.PathLike[str], *, title: str = "Clustering audit") -> Path:

@@ -77,18 +77,18 @@ def run_cohort(
     folder: PathLike | None = None,
     *,
     model: TOC | PathLike | None = None,
-    gates: PathLike | None = None,
-    populations: Iterable[str] | None = None,
     sample_size: int = 500_000,
     markers: Iterable[str] | None = None,
     transform: str | None = None,
     cofactor: Cofactor | None = None,
     compensate: bool | None = None,
+    copies: bool = True,
+    verbose: bool = True,
     clean: Clean | None = None,
     dataset: int | None = None,
     offsets: str | None = None,
-    copies: bool = True,
-    verbose: bool = True,
+    gates: PathLike | None = None,
+    populations: Iterable[str] | None = None,
 ) -> Cohort:
     """Fit on a sample drawn evenly across FCS files, then label every cell, file by file.
 
