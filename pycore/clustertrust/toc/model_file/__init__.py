@@ -118,7 +118,7 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
         "outlier_median": index.outlier_median,
         "outlier_threshold": index.outlier_threshold,
         "recipe": model.recipe,
-        "sources": vars(model.sources if cell_results else replace(model.sources, ids={})),
+        "sources": vars(model.sources if cell_results else Sources(mode=model.sources.mode)),
         "space": None if model.space is None else vars(model.space),
         "names": pack_labels(request.names, "names", arrays),
         "clusters": pack_labels(partition.names, "clusters", arrays),
