@@ -71,6 +71,14 @@ def _demo(arguments: argparse.Namespace) -> None:
     _list_outputs(folder, cohort.files)
 
 
+def _share(arguments: argparse.Namespace) -> None:
+    model, output = (Path(path).expanduser() for path in (arguments.model, arguments.output))
+    if output.exists() and output.samefile(model):
+        raise ValueError("-o is the model itself, whose results would be lost. Give a new name.")
+    ct.load(model).save(output, cell_results=False)
+    print(f"Wrote {output}. It has no sample names, but still the marker values of real cells.")
+
+
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the options that the user gave, so that defaults live in the library alone."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
@@ -80,6 +88,7 @@ def _list_outputs(folder: str | Path, files: list[str]) -> None:
     folder = Path(folder).expanduser().resolve()
     names = dict.fromkeys(Path(file).relative_to(folder).parts[0] for file in reversed(files))
     print(f"\nResults are in {folder}: {', '.join(names)}")
+    print(f"model.ct holds real cells and sample names. To pass it on, see '{PROGRAM} share -h'.")
 
 
 @contextmanager
@@ -151,6 +160,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     demo.set_defaults(command=_demo)
     _add_common_options(demo, "default: a new temporary folder", needs_output=False)
+    share = commands.add_parser(
+        "share",
+        help="copy a model without its sample names",
+        description="Copy a model without its sample names and its results for each cell. The copy "
+        "labels new files, for which it keeps the marker values of a sample of real cells.",
+    )
+    share.set_defaults(command=_share)
+    share.add_argument("model", type=_text, metavar="MODEL", help="such as results/model.ct")
+    share.add_argument("-o", "--output", type=_text, required=True, metavar="FILE")
     return parser
 
 

@@ -101,6 +101,7 @@ def run_cohort(
         labelled/*.fcs. They appear together at the end. They replace those of an earlier run on
         the same files, or on some of them, and nothing else. Its files that are not replaced move
         to earlier/.
+        model.ct holds real cells and sample names: see `TOC.save` for a form to share.
     model : TOC or path, optional
         An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
         ``TOC()``. A fitted one, or its file, is applied as it is, with its own recipe.
@@ -184,7 +185,7 @@ def _check_model(model: Any) -> TOC:
 
 
 def _is_fitted(model: TOC) -> bool:
-    return hasattr(model, "labels_")
+    return hasattr(model, "model_")
 
 
 def _plan(
