@@ -20,7 +20,7 @@
 #' @export
 predict.TOC <- function(object, newdata = NULL, ..., key = "toc") {
   check_string(key, "key")
-  if (is.null(newdata) || (is.character(newdata) && !is.matrix(newdata))) {
+  if (is.null(newdata) || is_paths(newdata)) {
     check_no_dots(...)
     return(if (is.null(newdata)) as.data.frame(object) else predict_files(object, newdata))
   }
@@ -30,6 +30,10 @@ predict.TOC <- function(object, newdata = NULL, ..., key = "toc") {
     return(deliver(object, cells, key, reply$cells))
   }
   with_file_ids(per_cell(reply$cells, cells$ids), reply)
+}
+
+is_paths <- function(X) {
+  is.character(X) && !is.matrix(X)
 }
 
 predict_files <- function(model, paths) {

@@ -14,8 +14,12 @@
 #' @inheritParams inputs
 #' @param n_clusters At most 1,000. `"auto"` cuts the hierarchy where its splits stop following
 #'   dips in density. With `y`, or labels as `init`, it means one cluster for each name.
-#' @param y Names for any of the cells, with `NA` for the rest. They are kept, and spread to the
-#'   other cells. An `n_clusters` above their count finds further clusters.
+#' @param y Names for any of the cells, such as manual gates, with `NA` for the rest. They are kept,
+#'   and the model learns to give them to other cells. Where a sample is named nearly throughout,
+#'   its other cells are taken to lie outside the gates, and form a cluster `"ungated"`, or `-1`
+#'   beside numbers. An `n_clusters` above the count of names finds further clusters.
+#' @param samples Each cell's sample. By default, a table's column `sample` or `sample_id`, or a
+#'   container's `sample_id`. With `y`, whole samples are held out for `validation`.
 #' @param init The first labels: `"graph"`, `"kmeans"`, or another method's labels to refine.
 #' @param standardize Give each marker unit variance. It suits markers in different units, and
 #'   harms principal components and most arcsinh data.
@@ -37,12 +41,14 @@
 #' * `labels`, `runner_up`: factors of each cell's cluster and next best one. Clusters are
 #'   numbered from 1 by falling size, unless you named them.
 #' * `states`, `confidence`: a factor, and numbers from 0 to 1.
+#' * `validation`: with `y`, each name's `precision`, `recall` and `f1` among `n_cells` that were
+#'   held out, and whether `"samples"` or `"cells"` were `held_out`.
 #' * `cluster_centers`, `orbit_percent`: each cluster's means, and its share of `ORBIT` cells.
 #' * `orbit_calibration_flag`: whether under 12% of the cells are `ORBIT`, as with well-separated
 #'   or too few clusters.
 #' * `n_clusters`, `n_merge`, `n_orbit`, `n_escape`, `n_iter`, `sigma`, `markers`, `device`,
 #'   `seed`, `settings`, `version`, and the `recipe` of [read_fcs()].
-#' @seealso [predict.TOC()], [cut.TOC()], [cluster_table()], [save_model()]
+#' @seealso [predict.TOC()], [expected_error()], [cut.TOC()], [cluster_table()], [save_model()]
 #' @examples
 #' blood <- simulate_cytometry(2000, random_state = 1)
 #' model <- TOC(blood$cells, n_clusters = 8)
@@ -54,26 +60,30 @@
 #' gates <- replace(blood$truth, -(1:400), NA)
 #' table(TOC(blood$cells, y = gates)$labels)
 #' @export
-TOC <- function(X, n_clusters = "auto", y = NULL, ..., init = "graph", standardize = FALSE,
-                n_neighbors = 25, n_landmarks = 25000, trust_target = 0.8, merge_threshold = 0.65,
-                phase1_steps = 20, phase2_steps = 10, pi = 0.6, alpha_adaptive = 0.15,
-                alpha_fixed = 0.4, max_step = 0.08, assignment = "local", n_refinement = 0,
-                refine_tol = 0.002, device = "auto", random_state = NULL, key = "toc") {
-  settings <- own_arguments(except = "y")
+TOC <- function(X, n_clusters = "auto", y = NULL, ..., samples = NULL, init = "graph",
+                standardize = FALSE, n_neighbors = 25, n_landmarks = 25000, trust_target = 0.8,
+                merge_threshold = 0.65, phase1_steps = 20, phase2_steps = 10, pi = 0.6,
+                alpha_adaptive = 0.15, alpha_fixed = 0.4, max_step = 0.08, assignment = "local",
+                n_refinement = 0, refine_tol = 0.002, device = "auto", random_state = NULL,
+                key = "toc") {
+  settings <- own_arguments(except = c("y", "samples"))
   model <- new_result(list(settings = settings), "TOC")
   if (missing(X)) {
-    return(unfitted(model, y, ...))
+    return(unfitted(model, y, samples, ...))
   }
   if (is.numeric(X) && length(X) == 1) {
     fail("X must be the cells. For a model to fit later, write TOC(n_clusters = ", X, ").")
   }
-  fit(model, X, y, ..., key = key)
+  fit(model, X, y, ..., samples = samples, key = key)
 }
 
-unfitted <- function(model, y, ...) {
+unfitted <- function(model, y, samples, ...) {
   check_no_dots(...)
   if (!is.null(y)) {
     fail("y was given without X. Give both, here or to fit().")
+  }
+  if (!is.null(samples)) {
+    fail("samples was given without X. Give both, here or to fit().")
   }
   model
 }
@@ -90,10 +100,10 @@ unfitted <- function(model, y, ...) {
 #' fit(three, iris[1:4])
 #' table(fit_predict(three, iris[1:4]), iris$Species)
 #' @export
-fit.TOC <- function(object, X, y = NULL, ..., key = "toc") {
+fit.TOC <- function(object, X, y = NULL, ..., samples = NULL, key = "toc") {
   check_string(key, "key")
   cells <- read_cells(X, ...)
-  deliver(fit_toc(object, cells, y), cells, key)
+  deliver(fit_toc(object, cells, y, samples), cells, key)
 }
 
 #' @rdname fit.TOC
@@ -104,13 +114,18 @@ fit_predict <- function(object, ...) {
 
 #' @rdname fit.TOC
 #' @export
-fit_predict.TOC <- function(object, X, y = NULL, ...) {
-  fit_toc(object, read_cells(X, ...), y)$labels
+fit_predict.TOC <- function(object, X, y = NULL, ..., samples = NULL) {
+  fit_toc(object, read_cells(X, ...), y, samples)$labels
 }
 
-fit_toc <- function(model, cells, y) {
+fit_toc <- function(model, cells, y, samples) {
   model <- toc_parts(seeded(model$settings), cells = cells)
-  reply <- call_core("toc_fit", model = model, X = cells$parts, y = label_parts(y, "y", cells))
+  samples <- samples %||% if (!is.null(y)) known_samples(cells)
+  reply <- call_core(
+    "toc_fit",
+    model = model, X = cells$parts, y = label_parts(y, "y", cells),
+    samples = label_parts(samples, "samples", cells)
+  )
   new_toc(reply, cells$ids, cells$source)
 }
 
@@ -157,6 +172,7 @@ new_toc <- function(reply, ids = reply$ids, source = source_of(reply$source)) {
   }
   dimnames(reply$cluster_centers) <- list(row.names(clusters), reply$markers)
   reply[c("clusters", "ids", "source")] <- list(clusters, ids, source)
+  reply["validation"] <- list(name_rows(reply$validation))
   reply["recipe"] <- list(new_recipe(reply$recipe))
   new_result(c(fields, reply[names(reply) != "cells"]), "TOC")
 }

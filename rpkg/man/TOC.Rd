@@ -9,6 +9,7 @@ TOC(
   n_clusters = "auto",
   y = NULL,
   ...,
+  samples = NULL,
   init = "graph",
   standardize = FALSE,
   n_neighbors = 25,
@@ -35,10 +36,15 @@ TOC(
 \item{n_clusters}{At most 1,000. \code{"auto"} cuts the hierarchy where its splits stop following
 dips in density. With \code{y}, or labels as \code{init}, it means one cluster for each name.}
 
-\item{y}{Names for any of the cells, with \code{NA} for the rest. They are kept, and spread to the
-other cells. An \code{n_clusters} above their count finds further clusters.}
+\item{y}{Names for any of the cells, such as manual gates, with \code{NA} for the rest. They are kept,
+and the model learns to give them to other cells. Where a sample is named nearly throughout,
+its other cells are taken to lie outside the gates, and form a cluster \code{"ungated"}, or \code{-1}
+beside numbers. An \code{n_clusters} above the count of names finds further clusters.}
 
 \item{...}{\code{markers}, \code{assay}, \code{layer} or \code{dimred}, to choose the data in \code{X}. See \link{inputs}.}
+
+\item{samples}{Each cell's sample. By default, a table's column \code{sample} or \code{sample_id}, or a
+container's \code{sample_id}. With \code{y}, whole samples are held out for \code{validation}.}
 
 \item{init}{The first labels: \code{"graph"}, \code{"kmeans"}, or another method's labels to refine.}
 
@@ -80,6 +86,8 @@ the model in \code{\link[=stored_result]{stored_result()}}. The model is a plain
 \item \code{labels}, \code{runner_up}: factors of each cell's cluster and next best one. Clusters are
 numbered from 1 by falling size, unless you named them.
 \item \code{states}, \code{confidence}: a factor, and numbers from 0 to 1.
+\item \code{validation}: with \code{y}, each name's \code{precision}, \code{recall} and \code{f1} among \code{n_cells} that were
+held out, and whether \code{"samples"} or \code{"cells"} were \code{held_out}.
 \item \code{cluster_centers}, \code{orbit_percent}: each cluster's means, and its share of \code{ORBIT} cells.
 \item \code{orbit_calibration_flag}: whether under 12\% of the cells are \code{ORBIT}, as with well-separated
 or too few clusters.
@@ -112,5 +120,5 @@ gates <- replace(blood$truth, -(1:400), NA)
 table(TOC(blood$cells, y = gates)$labels)
 }
 \seealso{
-\code{\link[=predict.TOC]{predict.TOC()}}, \code{\link[=cut.TOC]{cut.TOC()}}, \code{\link[=cluster_table]{cluster_table()}}, \code{\link[=save_model]{save_model()}}
+\code{\link[=predict.TOC]{predict.TOC()}}, \code{\link[=expected_error]{expected_error()}}, \code{\link[=cut.TOC]{cut.TOC()}}, \code{\link[=cluster_table]{cluster_table()}}, \code{\link[=save_model]{save_model()}}
 }

@@ -6,21 +6,26 @@
 \alias{fit_predict.TOC}
 \title{Fit a TOC model}
 \usage{
-\method{fit}{TOC}(object, X, y = NULL, ..., key = "toc")
+\method{fit}{TOC}(object, X, y = NULL, ..., samples = NULL, key = "toc")
 
 fit_predict(object, ...)
 
-\method{fit_predict}{TOC}(object, X, y = NULL, ...)
+\method{fit_predict}{TOC}(object, X, y = NULL, ..., samples = NULL)
 }
 \arguments{
 \item{object}{A model from \code{\link[=TOC]{TOC()}}, fitted or not.}
 
 \item{X}{The cells: a data frame, a matrix or a container. See \link{inputs}.}
 
-\item{y}{Names for any of the cells, with \code{NA} for the rest. They are kept, and spread to the
-other cells. An \code{n_clusters} above their count finds further clusters.}
+\item{y}{Names for any of the cells, such as manual gates, with \code{NA} for the rest. They are kept,
+and the model learns to give them to other cells. Where a sample is named nearly throughout,
+its other cells are taken to lie outside the gates, and form a cluster \code{"ungated"}, or \code{-1}
+beside numbers. An \code{n_clusters} above the count of names finds further clusters.}
 
 \item{...}{\code{markers}, \code{assay}, \code{layer} or \code{dimred}, to choose the data in \code{X}. See \link{inputs}.}
+
+\item{samples}{Each cell's sample. By default, a table's column \code{sample} or \code{sample_id}, or a
+container's \code{sample_id}. With \code{y}, whole samples are held out for \code{validation}.}
 
 \item{key}{For a container, the prefix of the new columns and the name of the stored result.}
 }

@@ -8,8 +8,10 @@ from clustertrust._utils.labels import Labels, encode_labels
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.messages import Message, Option
 
+MAX_ROWS = 10_000_000  # of a table of samples by clusters
 
-def encode_samples(samples: Any, cells: Cells | Labels) -> Labels | None:
+
+def check_samples(samples: Any, cells: Cells | Labels, n_clusters: int = 1) -> Labels | None:
     """The user's `samples`, or else the level "sample" of the cells' index, if there is one."""
     if samples is None:
         if cells.index is None or "sample" not in cells.index.names:
@@ -20,6 +22,15 @@ def encode_samples(samples: Any, cells: Cells | Labels) -> Labels | None:
         raise ValueError(
             Message(
                 Option("samples"), " is missing for every cell. Leave it out, or name the samples."
+            )
+        )
+    if len(encoded.classes) * n_clusters > MAX_ROWS:
+        raise ValueError(
+            Message(
+                f"{len(encoded.classes):,} samples of {n_clusters:,} clusters are past the limit "
+                f"of {MAX_ROWS:,} counts. Check that ",
+                Option("samples"),
+                " holds sample names and not cell names.",
             )
         )
     return encoded

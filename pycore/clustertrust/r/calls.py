@@ -29,8 +29,8 @@ OPTIONS_BY_LABEL = ("kmeans_k", "ballcover_k", "ballcover_radius")
 # TOC
 
 
-def toc_fit(model: TOCFromOne, X: Any, y: Any) -> Result:
-    return _toc(model.fit(X, y))
+def toc_fit(model: TOCFromOne, X: Any, y: Any, samples: Any) -> Result:
+    return _toc(model.fit(X, y, samples=samples))
 
 
 def toc_cut(model: TOCFromOne, n_clusters: Any) -> Result:
@@ -44,6 +44,16 @@ def toc_annotate(model: TOCFromOne, X: Any) -> Result:
         "ids": _ids(table.index),
         **_sources(table),
     }
+
+
+def toc_predict_proba(model: TOCFromOne, X: Any) -> np.ndarray:
+    return model.predict_proba(X)
+
+
+def toc_expected_error(model: TOCFromOne, X: Any, samples: Any) -> pd.DataFrame:
+    table = model.expected_error(X, samples)
+    table = with_factors(table, table["sample"].unique(), "sample")
+    return with_factors(table, model.clusters_, "cluster")
 
 
 def toc_save(
@@ -83,11 +93,16 @@ def _toc(model: ct.TOC) -> Result:
         "source": None if space is None else vars(space) | {"axes": np.array(space.axes)},
         "clusters": with_factors(clusters, model.clusters_, "cluster"),
         "cluster_centers": model.cluster_centers_,
+        "validation": _validation(model.validation_),
         "markers": getattr(model, "feature_names_in_", None),
         **{name: getattr(model, f"{name}_", None) for name in TOC_SCALARS},
         "settings": settings,
         "state": {name: outgoing.opaque(array) for name, array in arrays.items()},
     }
+
+
+def _validation(table: pd.DataFrame | None) -> pd.DataFrame | None:
+    return None if table is None else with_factors(table.reset_index(), table.index, "cluster")
 
 
 def _cell_table(table: pd.DataFrame, clusters: Any) -> pd.DataFrame:

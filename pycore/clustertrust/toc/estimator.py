@@ -21,6 +21,7 @@ from clustertrust._utils.matrix import (
 )
 from clustertrust._utils.messages import Message, Option, warn
 from clustertrust._utils.options import bad_option, check_choice, check_count, check_flag
+from clustertrust._utils.samples import check_samples
 from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.io.fcs.listing import names_files
 from clustertrust.io.fcs.provenance import recipe_of
@@ -103,6 +104,9 @@ class TOC(ClusterMixin, BaseEstimator):
     cluster_centers_ : ndarray of shape (n_clusters_, n_markers)
         Means in the data's units, estimated from the landmarks, without far outliers. They are
         NaN for a name that only such outliers have.
+    validation_ : DataFrame or None
+        After a fit with `y`, a row for each name: "n_cells" that were held out, the "precision",
+        "recall" and "f1" of the name among them, and whether "samples" or "cells" were "held_out".
     orbit_percent_ : ndarray of shape (n_clusters_,)
     orbit_calibration_flag_ : bool
         Whether under 12% of the cells are ORBIT, as with well-separated or too few clusters.
@@ -162,7 +166,7 @@ class TOC(ClusterMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, samples: Any = None) -> Self:
         """Cluster the cells.
 
         Parameters
@@ -170,20 +174,35 @@ class TOC(ClusterMixin, BaseEstimator):
         X : array-like of shape (n_cells, n_markers)
         y : array-like of shape (n_cells,), optional
             Names for any of the cells, with None, NaN or -1 for the rest. They are kept, and
-            spread to the other cells. An `n_clusters` above their count finds further clusters.
+            the model learns to give them to other cells. Where a sample is named nearly throughout,
+            its other cells are taken to lie outside the gates: they form a cluster "ungated", or -1
+            beside numbers. An `n_clusters` above the count of names finds further clusters.
+        samples : array-like of shape (n_cells,), optional
+            Each cell's sample, so that `validation_` can hold out whole ones. The default is the
+            level "sample" of the index, as from `read_fcs`. It matters only with `y`.
         """
         cells, request, n_clusters = self._check_request(X, y)
-        model = fitting.fit(cells, recipe_of(X), request, n_clusters, self.device)
+        by_sample = None if y is None and samples is None else check_samples(samples, cells)
+        model = fitting.fit(cells, recipe_of(X), request, n_clusters, self.device, by_sample)
         return self._adopt(replace(model, sources=Sources.of_table(X)))
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, *, samples: Any = None) -> np.ndarray:
         """`fit`, then `labels_`."""
-        return self.fit(X, y).labels_
+        return self.fit(X, y, samples=samples).labels_
 
     def predict(self, X: Any) -> np.ndarray:
         """The clusters of new cells. `X` is as for `annotate`."""
-        assignments, _ = self._assign(self._read(X))
-        return self.clusters_[assignments.labels]
+        values = self._check_new(self._read(X)).values
+        return self.clusters_[self.model_.predictor.labels(values, self.device)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each cluster's probability for new cells, in the order of `clusters_`.
+
+        A row sums to 1. Its greatest entry is at the cluster of `predict`, and is the cell's
+        confidence, unless that is below an equal share. `X` is as for `annotate`.
+        """
+        values = self._check_new(self._read(X)).values
+        return self.model_.predictor.probabilities(values, self.device)
 
     def annotate(self, X: Any = None) -> pd.DataFrame:
         """Each cell's cluster, state, confidence and runner-up.
@@ -207,6 +226,31 @@ class TOC(ClusterMixin, BaseEstimator):
         assignments, index = (model.assignments, model.rows) if X is None else self._assign(X)
         sources = model.sources if X is None else Sources.of_table(X)
         return sources.mark(tables.cell_table(assignments, self.clusters_, index))
+
+    def expected_error(self, X: Any = None, samples: Any = None) -> pd.DataFrame:
+        """How wrong each cluster is expected to be in each sample, with no need of true labels.
+
+        Parameters
+        ----------
+        X
+            As for `annotate`.
+        samples : array-like of shape (n_cells,), optional
+            As for `fit`. With none, the cells are one sample, "all".
+
+        Returns
+        -------
+        DataFrame
+            A row per "sample" and "cluster": its "n_cells" and their "expected_error", the share
+            that is expected to belong elsewhere. That is 1 minus their mean confidence.
+        """
+        X, model = self._read(X), self.model_
+        if X is None:
+            model.require_cells("their expected error")
+        assignments, index = (model.assignments, model.rows) if X is None else self._assign(X)
+        labels = Labels(assignments.labels, self.clusters_, index)
+        one_sample = Labels(np.zeros_like(labels.codes), np.array(["all"], object), index)
+        by_sample = check_samples(samples, labels, self.n_clusters_) or one_sample
+        return tables.error_table(by_sample, labels, assignments.confidence)
 
     def cut(self, n_clusters: int | str) -> Self:
         """A new model, as `fit` would give with `n_clusters`, without a new neighbour search."""
@@ -262,10 +306,9 @@ class TOC(ClusterMixin, BaseEstimator):
         request = model.request
         given = decode_labels(request.codes, request.names) if model.has_cells else "graph"
         inits = {"labels": given, "names": "graph"}
+        n_clusters = len(model.partition) - model.predictor.has_ungated_cluster
         options = {"init": inits.get(request.start, request.start), "random_state": request.seed}
-        return (
-            cls(len(model.partition)).set_params(**options, **vars(request.settings))._adopt(model)
-        )
+        return cls(n_clusters).set_params(**options, **vars(request.settings))._adopt(model)
 
     def labels_of_runs(self, X: Any, runs: list[tuple[int, np.ndarray | None]]) -> list[np.ndarray]:
         """For `ensemble`: the labels of each run, which is a seed and its rows or None for all."""
@@ -312,6 +355,10 @@ class TOC(ClusterMixin, BaseEstimator):
         return read_fcs(X, recipe=require_recipe(self.recipe_), verbose=False)
 
     def _assign(self, X: Any) -> tuple[Assignments, pd.Index | None]:
+        cells = self._check_new(X)
+        return self.model_.predictor.predict(cells.values, self.device), cells.index
+
+    def _check_new(self, X: Any) -> Cells:
         if self.recipe_ is not None and (own := recipe_of(X)):
             X = with_fitted_cofactors(X, own, self.recipe_)
         cells = check_matrix(X, min_cells=1, markers=self.model_.markers)
@@ -322,10 +369,9 @@ class TOC(ClusterMixin, BaseEstimator):
             )
         if self.recipe_ is not None and isinstance(X, pd.DataFrame):
             check_same_recipe(recipe_of(X.iloc[:0][self.recipe_["markers"]]), self.recipe_)
-        assignments = self.model_.predictor.predict(cells.values, self.device)
-        if misfit := describe_misfit(self.model_.graph.index, cells.values, assignments.states):
+        if misfit := describe_misfit(self.model_.graph.index, cells.values):
             warn(misfit_warning("X", misfit))
-        return assignments, cells.index
+        return cells
 
     def _adopt(self, model: Model) -> Self:
         index = model.graph.index
@@ -333,6 +379,9 @@ class TOC(ClusterMixin, BaseEstimator):
         self.n_clusters_, self.n_features_in_ = model.partition.centers.shape
         self.clusters_ = model.partition.names.copy()
         self.cluster_centers_ = model.partition.centers.copy()
+        self.validation_ = None
+        if model.gates is not None:
+            self.validation_ = model.gates.validation.table(model.request.names)
         if model.has_cells:
             self._adopt_cells(model.assignments)
         unit = 1 if model.request.settings.standardize else index.scaler.factors[0]

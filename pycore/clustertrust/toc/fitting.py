@@ -220,7 +220,7 @@ def _label_by_gates(
         labels = np.where(refined >= n_names, refined, labels)
     elif n_clusters > gates.classifier.n_outputs:
         is_ungated = labels == n_names
-        n_further = min(n_clusters - n_names, max(np.count_nonzero(is_ungated), 1))
+        n_further = min(n_clusters - n_names, int(is_ungated.sum()) or 1)
         if n_names + n_further < n_clusters:
             initialization.warn_of_too_few(n_names + n_further, n_clusters)
         if n_further > 1:

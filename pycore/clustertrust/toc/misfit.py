@@ -8,7 +8,6 @@ import numpy as np
 from clustertrust._compute.cpu import CpuBackend
 from clustertrust.graph.placement import NeighborIndex
 from clustertrust.graph.screening import distinct_rows
-from clustertrust.toc.states import ESCAPE
 
 SAMPLE_CELLS = 2000
 FEWEST_CELLS = 50  # a handful may well be outliers, or all alike
@@ -16,14 +15,15 @@ MOST_ESCAPE = 0.5  # ordinary new samples had up to 36%
 LEAST_SPREAD = 0.5  # in distances to a nearest neighbour; a single population had 0.9 or more
 
 
-def describe_misfit(index: NeighborIndex, values: np.ndarray, states: np.ndarray) -> str | None:
-    """What is amiss with cells that were given these `states`, or None."""
+def describe_misfit(index: NeighborIndex, values: np.ndarray) -> str | None:
+    """What is amiss with these cells, or None."""
     rows = np.arange(0, len(values), 1 + len(values) // SAMPLE_CELLS)
     rows = rows[distinct_rows(values[rows]).rows]  # a pile of empty events says nothing of scale
     if len(rows) < FEWEST_CELLS:
         return None
-    if np.mean(states[rows] == ESCAPE) > MOST_ESCAPE:
-        return f"{np.mean(states == ESCAPE):.0%} are ESCAPE"
+    # Not from their states, as a cell outside every gate is ESCAPE too, and fits well enough.
+    if (share := np.mean(index.query(CpuBackend(), values[rows]).outlier_score > 1)) > MOST_ESCAPE:
+        return f"{share:.0%} are ESCAPE"
     # On a much smaller scale the cells are no outliers: they all fall among a few landmarks.
     points = index.scaler.transform(CpuBackend(), values[rows])
     sq_radii = np.square(points - np.median(points, axis=0)).sum(axis=1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clustertrust._utils.labels import decode_labels
+from clustertrust._utils.labels import Labels, decode_labels
 from clustertrust._utils.tables import count_table
 from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.states import STATES
@@ -38,6 +38,23 @@ def cluster_table(assignments: Assignments, clusters: np.ndarray) -> pd.DataFram
     confidence = pd.Series(assignments.confidence, dtype=np.float64)
     table["median_confidence"] = confidence.groupby(assignments.labels).median()
     return table.set_axis(cluster_index(clusters))
+
+
+def error_table(samples: Labels, labels: Labels, confidence: np.ndarray) -> pd.DataFrame:
+    """A row per sample and cluster: its cells, and the share of them that is expected wrong."""
+    n_samples, n_clusters = len(samples.classes), len(labels.classes)
+    counted = (samples.codes >= 0) & (labels.codes >= 0)
+    rows = (samples.codes.astype(np.int64) * n_clusters + labels.codes)[counted]
+    sizes = np.bincount(rows, minlength=n_samples * n_clusters)
+    doubt = np.bincount(rows, 1 - confidence[counted], len(sizes))
+    return pd.DataFrame(
+        {
+            "sample": samples.classes.repeat(n_clusters),
+            "cluster": np.tile(labels.classes, n_samples),
+            "n_cells": sizes,
+            "expected_error": doubt / np.where(sizes > 0, sizes, np.nan),
+        }
+    )
 
 
 def cluster_index(clusters: np.ndarray) -> pd.Index:

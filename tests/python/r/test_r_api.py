@@ -91,6 +91,8 @@ def python_arguments(name):
         found["random_state"] = None  # a draw from R's generator
     if name in ("TOC", "OverlapIndex"):  # which in R also fit
         found |= {"X": NO_DEFAULT, "y": None}
+    if name == "TOC":
+        found["samples"] = None
     if name.startswith(("predict.", "annotate.")):
         found["newdata"] = None if name.endswith("TOC") else NO_DEFAULT
         del found["X"]

@@ -59,7 +59,7 @@ class _Examples(NamedTuple):
     weights: np.ndarray  # the named cells that each stands for
 
     def take(self, chosen: np.ndarray) -> Self:
-        return self._make(column[chosen] for column in self)
+        return type(self)(*(column[chosen] for column in self))
 
 
 def learn_gates(

@@ -51,8 +51,8 @@ def train_network(
     chances = weights * boosts[codes]
     batches = rng.choice(len(points), (n_steps, batch_size), p=chances / chances.sum())
     offsets = np.log(boosts).astype(np.float32)
-    masks = rng.random((N_MASKS, batch_size, n_inputs), np.float32) >= DROPOUT
-    masks = masks / np.float32(1 - DROPOUT)
+    is_kept = rng.random((N_MASKS, batch_size, n_inputs), np.float32) >= DROPOUT
+    masks = is_kept / np.float32(1 - DROPOUT)
     jitters = rng.standard_normal((N_MASKS, batch_size, len(drift)), np.float32)
     jitters *= JITTER * drift
 
