@@ -21,7 +21,7 @@ MAX_WRITTEN <- 600
 #'   hardly varies stays dark.
 #' @param confident Count only the confident cells.
 #' @return A ggplot.
-#' @seealso [plot_scatter()]
+#' @seealso [plot_scatter()], [plot_reliability()]
 #' @examples
 #' blood <- simulate_cytometry(2000, random_state = 1)
 #' report <- audit(blood$cells, blood$truth)

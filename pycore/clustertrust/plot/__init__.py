@@ -4,5 +4,17 @@ from clustertrust.plot.cells import scatter
 from clustertrust.plot.charts import gap, states
 from clustertrust.plot.matrices import abundance, heatmap, overlap
 from clustertrust.plot.preparation import cleanup, histograms
+from clustertrust.plot.uncertainty import abundance_ranges, reliability
 
-__all__ = ["abundance", "cleanup", "gap", "heatmap", "histograms", "overlap", "scatter", "states"]
+__all__ = [
+    "abundance",
+    "abundance_ranges",
+    "cleanup",
+    "gap",
+    "heatmap",
+    "histograms",
+    "overlap",
+    "reliability",
+    "scatter",
+    "states",
+]

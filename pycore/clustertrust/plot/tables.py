@@ -28,6 +28,7 @@ class AuditTables:
     seed: int
     versions: dict[str, str]
     note: str = ""
+    calibration: pd.DataFrame | None = None
     histograms: pd.DataFrame | None = None
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None

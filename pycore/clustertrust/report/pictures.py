@@ -46,6 +46,10 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
     if report.samples is not None:
         jobs["abundance"] = partial(plot.abundance, report)
         jobs["confident_abundance"] = partial(plot.abundance, report, confident=True)
+        if "percent_low" in report.samples:  # R may have stored the audit before it had ranges
+            jobs["ranges"] = partial(plot.abundance_ranges, report)
+    if report.calibration is not None:
+        jobs["reliability"] = partial(plot.reliability, report)
     if report.cleanup_preview is not None:
         jobs["cleanup"] = lambda ax: plot.cleanup(report, ax=ax)[0]
     if report.recipe is not None and report.histograms is not None:

@@ -33,6 +33,9 @@ SAMPLE_COLUMNS = {
     "cluster": ("Cluster", TEXT),
     "n_cells": ("Cells", COUNT),
     "percent": ("% of the sample", ".2f"),
+    "percent_low": ("Range from", ".2f"),
+    "percent_high": ("to", ".2f"),
+    "n_escape": ("ESCAPE cells", COUNT),
     "n_confident": ("Confident cells", COUNT),
     "percent_confident": ("% of its confident cells", ".2f"),
 }
@@ -51,6 +54,13 @@ POPULATION_COLUMNS = {
     "recall": ("Recall", SCORE),
     "f1": ("F1", SCORE),
 }
+CALIBRATION_COLUMNS = {
+    "low": ("Confidence from", ".1f"),
+    "high": ("to", ".1f"),
+    "n_cells": ("Cells", COUNT),
+    "mean_confidence": ("Mean confidence", SCORE),
+    "share_right": ("Share that is right", SCORE),
+}
 SCORE_COLUMNS = {"name": ("Score", TEXT), "value": ("Value", ".3f"), "meaning": ("Meaning", TEXT)}
 SCORES = {
     "gap": ("Gap", "How much tighter the clusters are than in data with no structure"),
@@ -63,6 +73,7 @@ SCORES = {
     "mean_f1": ("Mean F1", "Every known class counts the same, however rare"),
     "clustering_accuracy": ("Accuracy", "Cells in the cluster that is matched to their class"),
     "purity": ("Purity", "Cells of their cluster's commonest class"),
+    "calibration_error": ("Calibration error", "Mean gap between confidence and being right"),
 }
 
 
@@ -104,6 +115,8 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
     if report.populations is not None:
         populations = report.populations.rename_axis("class").reset_index()
         tables["populations"] = _select(populations, POPULATION_COLUMNS)
+    if report.calibration is not None:
+        tables["calibration"] = _select(report.calibration, CALIBRATION_COLUMNS)
     return tables
 
 

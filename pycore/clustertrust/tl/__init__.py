@@ -235,6 +235,7 @@ def _audit_tables(report: Audit) -> dict[str, Any]:
         "borders": report.borders,
         "samples": report.samples,
         "populations": report.populations,
+        "calibration": report.calibration,
     }
     return {
         "scores": dict(report.scores),
