@@ -23,14 +23,18 @@
 #'   `rival`, `verdict` and marker medians. [summary()] gives it without the medians, and `medians`
 #'   holds those as a matrix.
 #' * `samples`: the cells and the confident cells of each sample and cluster, as counts and
-#'   percentages.
-#' * `scores`: the gap, the Overlap Index and, with `truth`, those of [ClusterScore()].
+#'   percentages. The range that doubtful cells allow is `percent_low` to `percent_high`, and
+#'   `n_escape` counts the outliers.
+#' * `scores`: the gap, the Overlap Index and, with `truth`, those of [ClusterScore()] and the
+#'   `calibration_error`: the mean gap between confidence and the share that is right.
 #' * `populations`: with `truth`, the table of [per_class()].
+#' * `calibration`: with `truth`, the `mean_confidence` and the `share_right` of the known cells in
+#'   each tenth of confidence. A cell is right when its class is the commonest in its cluster.
 #' * `overlap`, `borders`: the Overlap Index of each pair, and the pairs that touch.
 #' * `flagged`: for cells that [read_fcs()] cleaned, each sample's count of each kind of event.
 #' * `gap_curve`, `preview`, `n_unlabelled`, `markers`, `recipe`, `settings`, `seed`, `versions`,
 #'   and a `note` for the top of the page.
-#' @seealso [to_html()], [plot_heatmap()]
+#' @seealso [to_html()], [plot_heatmap()], [plot_reliability()]
 #' @examples
 #' blood <- simulate_cytometry(2000, random_state = 1)
 #' clusters <- kmeans(blood$cells[-(1:2)], 10, iter.max = 50)$cluster

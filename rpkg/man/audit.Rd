@@ -69,9 +69,13 @@ audit in \code{\link[=stored_result]{stored_result()}}.
 \code{rival}, \code{verdict} and marker medians. \code{\link[=summary]{summary()}} gives it without the medians, and \code{medians}
 holds those as a matrix.
 \item \code{samples}: the cells and the confident cells of each sample and cluster, as counts and
-percentages.
-\item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}}.
+percentages. The range that doubtful cells allow is \code{percent_low} to \code{percent_high}, and
+\code{n_escape} counts the outliers.
+\item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}} and the
+\code{calibration_error}: the mean gap between confidence and the share that is right.
 \item \code{populations}: with \code{truth}, the table of \code{\link[=per_class]{per_class()}}.
+\item \code{calibration}: with \code{truth}, the \code{mean_confidence} and the \code{share_right} of the known cells in
+each tenth of confidence. A cell is right when its class is the commonest in its cluster.
 \item \code{overlap}, \code{borders}: the Overlap Index of each pair, and the pairs that touch.
 \item \code{flagged}: for cells that \code{\link[=read_fcs]{read_fcs()}} cleaned, each sample's count of each kind of event.
 \item \code{gap_curve}, \code{preview}, \code{n_unlabelled}, \code{markers}, \code{recipe}, \code{settings}, \code{seed}, \code{versions},
@@ -90,5 +94,5 @@ report
 head(report$samples)
 }
 \seealso{
-\code{\link[=to_html]{to_html()}}, \code{\link[=plot_heatmap]{plot_heatmap()}}
+\code{\link[=to_html]{to_html()}}, \code{\link[=plot_heatmap]{plot_heatmap()}}, \code{\link[=plot_reliability]{plot_reliability()}}
 }

@@ -57,5 +57,5 @@ plot_gap(report)
 plot_abundance(report, confident = TRUE)
 }
 \seealso{
-\code{\link[=plot_scatter]{plot_scatter()}}
+\code{\link[=plot_scatter]{plot_scatter()}}, \code{\link[=plot_reliability]{plot_reliability()}}
 }

@@ -42,6 +42,19 @@ test_that("the plots show the audit's numbers", {
   expect_refusal(plot_heatmap(fit_blobs()), "must be the result of audit()")
 })
 
+test_that("ranges and calibration reach the tables and the plots", {
+  samples <- report$samples
+  expect_true(all(samples$percent_low <= samples$percent & samples$percent <= samples$percent_high))
+  shown <- plot_abundance_ranges(report)$data
+  expect_identical(shown$high[seq_len(nrow(samples))], samples$percent_high)
+  expect_identical(nrow(drawn(plot_abundance_ranges(report))), nrow(shown))
+  judged <- audit(blobs, halved, truth = groups)
+  expect_equal(sum(judged$calibration$n_cells), 180)
+  expect_identical(drawn(plot_reliability(judged), 3)$y, judged$calibration$share_right)
+  expect_refusal(plot_abundance_ranges(judged), "no ranges")
+  expect_refusal(plot_reliability(audit(blobs, groups)), "no calibration")
+})
+
 test_that("a scatter puts each cell's result at its place, in any order", {
   points <- plot_scatter(blobs[180:81, ], report, "CD3", "CD19")$data
   expect_identical(points$x, unname(blobs[180:81, "CD3"][points$row]))

@@ -10,6 +10,11 @@ expect_same_cells <- function(found, wanted) {
   testthat::expect_equal(as.list(found)[columns], as.list(wanted)[columns], tolerance = 1e-5)
 }
 
+# New cells get today's confidence.
+expect_same_clusters <- function(found, wanted) {
+  expect_same_cells(found, wanted[names(wanted) != "confidence"])
+}
+
 expect_drawn <- function(picture) {
   testthat::expect_gt(nrow(ggplot2::layer_data(picture)), 0)
 }
@@ -29,11 +34,11 @@ test_that("old results print, summarize and plot", {
 test_that("old models give the answers that they gave", {
   for (name in names(models)) {
     expect_silent(found <- predict(models[[name]], old$X + 0.1))
-    expect_same_cells(found, old$answers$predict[[name]])
+    expect_same_clusters(found, old$answers$predict[[name]])
   }
-  expect_same_cells(expect_silent(predict(old$model, files)), old$answers$files)
-  expect_same_cells(expect_silent(predict(old$model, old$cells)), old$answers$files)
-  expect_same_cells(predict(old$cohort, files), old$answers$cohort)
+  expect_same_clusters(expect_silent(predict(old$model, files)), old$answers$files)
+  expect_same_clusters(expect_silent(predict(old$model, old$cells)), old$answers$files)
+  expect_same_clusters(predict(old$cohort, files), old$answers$cohort)
   expect_refusal(predict(old$no_recipe, files), "no recipe")
   expect_drawn(plot_scatter(old$cells, old$model))
 })
@@ -54,10 +59,10 @@ test_that("an old model can be saved, and a file that the old package saved coun
   for (name in names(models)) {
     save_model(models[[name]], path)
     expect_same_cells(as.data.frame(load_model(path)), as.data.frame(models[[name]]))
-    expect_same_cells(predict(load_model(path), old$X + 0.1), old$answers$predict[[name]])
+    expect_same_clusters(predict(load_model(path), old$X + 0.1), old$answers$predict[[name]])
   }
   writeBin(old$model_file, path)
-  expect_same_cells(predict(load_model(path), files), old$answers$files)
+  expect_same_clusters(predict(load_model(path), files), old$answers$files)
 })
 
 test_that("old cells keep their recipe, and an old recipe reads files as it did", {

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from clustertrust._utils.tables import count_table
+from clustertrust._utils.tables import sparse_count_table
 
 N_BINS = 10
 
 
 def is_dominant(truth: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Whether each cell's class is the commonest in its cluster. Both are codes from 0."""
-    counts = count_table(clusters, truth, int(clusters.max()) + 1, int(truth.max()) + 1)
+    counts = sparse_count_table(clusters, truth, int(clusters.max()) + 1, int(truth.max()) + 1)
     return counts.argmax(axis=1)[clusters] == truth
 
 

@@ -17,7 +17,14 @@ from sklearn.decomposition import PCA
 import clustertrust as ct
 from clustertrust.plot import numbers, style
 
-OF_A_REPORT = [ct.plot.heatmap, ct.plot.states, ct.plot.overlap, ct.plot.gap, ct.plot.abundance]
+OF_A_REPORT = [
+    ct.plot.heatmap,
+    ct.plot.states,
+    ct.plot.overlap,
+    ct.plot.gap,
+    ct.plot.abundance,
+    ct.plot.abundance_ranges,
+]
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +98,24 @@ def test_overlap_marks_the_cut_pair(report):
     ax = ct.plot.overlap(report)
     np.testing.assert_array_equal(ax.images[0].get_array().filled(np.nan), report.overlap)
     assert sorted(ax.lines[0].get_xydata().tolist()) == [[1, 2], [2, 1]]
+
+
+def test_ranges_show_each_sample_and_its_outliers(report):
+    ax = ct.plot.abundance_ranges(report)
+    samples = report.samples.groupby("sample")
+    for (_, table), dots, bars in zip(samples, ax.lines, ax.collections[:-1], strict=True):
+        escape = 100 * table["n_escape"].sum() / table["n_cells"].sum()
+        np.testing.assert_allclose(dots.get_xdata(), [*table["percent"], escape])
+        ends = np.array(bars.get_segments())[:, :, 0]
+        np.testing.assert_allclose(ends, table[["percent_low", "percent_high"]])
+
+
+def test_reliability_shows_the_calibration(X, report):
+    with pytest.raises(ValueError, match="truth"):
+        ct.plot.reliability(report)
+    judged = ct.audit(X, report.cells["cluster"], X["CD4"] > 2.5)
+    expected = judged.calibration[["mean_confidence", "share_right"]]
+    np.testing.assert_allclose(ct.plot.reliability(judged).collections[0].get_offsets(), expected)
 
 
 @pytest.mark.parametrize("confident", [False, True])

@@ -24,6 +24,7 @@ from clustertrust.io.fcs.cleanup_record import recorded_cleanup
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
+from clustertrust.metrics.calibration import calibration_error, calibration_table, is_dominant
 from clustertrust.metrics.scores import ClusterScore
 from clustertrust.preprocessing.untransformed import warn_if_untransformed
 from clustertrust.toc import fitting
@@ -67,7 +68,7 @@ def audit(
     labels : array-like of shape (n_cells,)
         At most 1,000 clusters. Cells labelled -1 or not at all are left out.
     truth : array-like of shape (n_cells,), optional
-        Known classes, such as manual gates, for any of the cells.
+        Known classes, such as manual gates, for any of the cells. They also test the confidence.
     samples : array-like of shape (n_cells,), optional
         Each cell's sample. The default is the level "sample" of the index, as from `read_fcs`.
     runs : list of array-like, dict, DataFrame or matrix, optional
@@ -102,7 +103,7 @@ def audit(
     cells = Cells(cells.values, given.index, cells.markers)  # a Series may have brought the index
     names, is_labelled = given.classes, given.codes >= 0
     by_sample = check_samples(samples, cells, len(names))
-    agreement = None if truth is None else _compare(truth, given)
+    known = None if truth is None else _check_truth(truth, given)
     codes = given.codes[is_labelled]
     values = cells.values if is_labelled.all() else cells.values[is_labelled]
     labelled = Cells(values, None, cells.markers)
@@ -127,14 +128,13 @@ def audit(
         median_cake = pd.Series(cake[is_labelled]).groupby(codes).median().to_numpy()
         before_medians = report.clusters.shape[1] - len(report.markers)
         report.clusters.insert(before_medians, "median_cake", median_cake)
-    if agreement is not None:
-        all_scores = report.scores | agreement.to_dict() | {"mean_f1": agreement.mean_f1}
-        report = replace(report, scores=all_scores, populations=agreement.per_class())
-    is_confident = cell_table["confidence"].to_numpy() >= min_confidence
+    if known is not None:
+        report = _compare(report, known, given, cell_table["confidence"].to_numpy())
     sources = Sources.of_table(X)
-    counts = None if by_sample is None else count_by_sample(by_sample, given, is_confident)
-    if counts is not None and samples is None:
-        counts = add_empty_samples(counts, sources)
+    counts = None
+    if by_sample is not None:
+        counts = count_by_sample(by_sample, given, cell_table, min_confidence)
+        counts = add_empty_samples(counts, sources) if samples is None else counts
     flagged, cleanup_preview = recorded_cleanup(X)
     return replace(
         report,
@@ -160,8 +160,21 @@ def _check_labels(labels: Any, cells: Cells) -> Labels:
     return given
 
 
-def _compare(truth: Any, given: Labels) -> ClusterScore:
+def _check_truth(truth: Any, given: Labels) -> Labels:
     known = encode_labels(truth, "truth", like=given, like_name="X", minus_one_is_class=True)
     if not len(known.classes):
         raise ValueError("truth is missing for every cell. Leave it out, or name some classes.")
-    return ClusterScore(known, given)
+    return known
+
+
+def _compare(report: Audit, known: Labels, given: Labels, confidence: np.ndarray) -> Audit:
+    """`report`, with how well the clusters and their confidence agree with the known classes."""
+    agreement = ClusterScore(known, given)
+    all_scores = report.scores | agreement.to_dict() | {"mean_f1": agreement.mean_f1}
+    calibration = None
+    if (rows := (known.codes >= 0) & (given.codes >= 0)).any():
+        is_right = is_dominant(known.codes[rows], given.codes[rows])
+        calibration = calibration_table(confidence[rows], is_right)
+        all_scores["calibration_error"] = calibration_error(calibration)
+    populations = agreement.per_class()
+    return replace(report, scores=all_scores, populations=populations, calibration=calibration)

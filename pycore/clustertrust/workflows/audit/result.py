@@ -24,12 +24,18 @@ class Audit(AuditTables):
         "<marker>_median" for each marker.
     scores : dict
         "gap", its standard error "gap_se", "gap_one_cluster", "overlap_index" and
-        "weighted_overlap_index". With `truth`, also those of `ClusterScore`, and "mean_f1".
+        "weighted_overlap_index". With `truth`, also those of `ClusterScore`, "mean_f1" and
+        "calibration_error": the mean gap between confidence and the share that is right.
     samples : DataFrame or None
         A row per "sample" and "cluster": "n_cells" and their "percent" of the sample's labelled
-        cells, and "n_confident" and "percent_confident" among its confident cells alone.
+        cells, and "n_confident" and "percent_confident" among its confident cells alone. The range
+        that doubtful cells allow is "percent_low" to "percent_high". "n_escape" counts outliers.
     populations : DataFrame or None
         With `truth`, `ClusterScore.per_class`.
+    calibration : DataFrame or None
+        With `truth`, a row for each tenth of confidence, from "low" to "high", that has known
+        cells: "n_cells", their "mean_confidence", and the "share_right", which are of the
+        commonest class in their cluster.
     overlap : DataFrame
         Clusters by clusters: the share of the row's cells that do not overlap the column.
     borders : DataFrame

@@ -1,5 +1,6 @@
-"""How many cells each sample has in each cluster."""
+"""How many cells each sample has in each cluster, and how far that may be off."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from clustertrust.io.fcs.sources import Sources
 
 MIN_CONFIDENCE = 0.5
 MAX_ROWS = 10_000_000
+# A range takes a cell's chance of being right as its confidence to this power. That about doubles
+# the errors, as confidence may be off by as much in a new study.
+CAUTION = 2
 
 
 def sample_table(
@@ -24,8 +28,7 @@ def sample_table(
     names = pd.Index(clusters, tupleize_cols=False)
     codes = names.get_indexer(cells["cluster"]).astype(np.int32)
     samples = encode_labels(_sample_level(cells.index), "samples", minus_one_is_class=True)
-    is_confident = cells["confidence"].to_numpy() >= min_confidence
-    return count_by_sample(samples, Labels(codes, names.to_numpy(), None), is_confident)
+    return count_by_sample(samples, Labels(codes, names.to_numpy(), None), cells, min_confidence)
 
 
 def check_samples(samples: Any, cells: Cells, n_clusters: int) -> Labels | None:
@@ -45,21 +48,43 @@ def check_samples(samples: Any, cells: Cells, n_clusters: int) -> Labels | None:
     return encoded
 
 
-def count_by_sample(samples: Labels, labels: Labels, is_confident: np.ndarray) -> pd.DataFrame:
-    """A row per sample and cluster. A sample with no cell to count has NaN shares."""
+def count_by_sample(
+    samples: Labels, labels: Labels, cells: pd.DataFrame, min_confidence: float
+) -> pd.DataFrame:
+    """A row per sample and cluster. A sample with no cell to count has NaN shares.
+
+    At the low end of its range a cluster loses each cell by the doubt in it. At the high end it
+    loses none, and gains as much of each cell whose runner-up it is.
+    """
     shape = len(samples.classes), len(labels.classes)
-    table = pd.DataFrame(
-        {"sample": samples.classes.repeat(shape[1]), "cluster": np.tile(labels.classes, shape[0])}
-    )
-    for count, share, codes in (
-        ("n_cells", "percent", labels.codes),
-        ("n_confident", "percent_confident", np.where(is_confident, labels.codes, -1)),
-    ):
-        counts = count_table(samples.codes, codes, *shape)
-        totals = counts.sum(axis=1, keepdims=True)
-        table[count] = counts.ravel()
-        table[share] = (100 * counts / np.where(totals > 0, totals, np.nan)).ravel()
-    return table
+    confidence = cells["confidence"].to_numpy()
+    runner_up = pd.Index(labels.classes, tupleize_cols=False).get_indexer(cells["runner_up"])
+
+    def count(chosen: Any) -> np.ndarray:
+        return count_table(samples.codes, np.where(chosen, labels.codes, -1), *shape)
+
+    def doubt(codes: np.ndarray) -> np.ndarray:
+        rows = (samples.codes >= 0) & (codes >= 0)
+        places = np.ravel_multi_index((samples.codes[rows], codes[rows]), shape)
+        return np.bincount(places, 1 - confidence[rows] ** CAUTION, prod(shape)).reshape(shape)
+
+    def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        totals = whole.sum(axis=1, keepdims=True)
+        return 100 * part / np.where(totals > 0, totals, np.nan)
+
+    n_cells, n_confident = count(True), count(confidence >= min_confidence)
+    columns = {
+        "sample": samples.classes.repeat(shape[1]),
+        "cluster": np.tile(labels.classes, shape[0]),
+        "n_cells": n_cells,
+        "percent": percent(n_cells, n_cells),
+        "n_confident": n_confident,
+        "percent_confident": percent(n_confident, n_confident),
+        "percent_low": percent(n_cells - doubt(labels.codes), n_cells),
+        "percent_high": percent(n_cells + doubt(runner_up), n_cells),
+        "n_escape": count(cells["state"] == "ESCAPE"),
+    }
+    return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
 
 
 def add_empty_samples(table: pd.DataFrame, sources: Sources) -> pd.DataFrame:

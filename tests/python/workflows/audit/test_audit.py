@@ -123,6 +123,43 @@ def test_samples_count_all_cells_and_confident_ones(X, labels):
         assert row.percent_confident == pytest.approx(100 * in_cluster[own & is_confident].mean())
 
 
+@pytest.mark.parametrize("names", [NAMES, np.array([10, 0, 30, 5])])
+def test_a_range_loses_doubtful_cells_and_gains_those_of_others(X, codes, names):
+    labels = pd.Series(names[codes], X.index).mask(np.arange(N_CELLS) % 50 == 0)
+    report = ct.audit(X, labels)
+    assert report.samples["n_escape"].sum() > 0
+    for row in report.samples.itertuples():
+        cells = report.cells.loc[row.sample].dropna(subset="confidence")
+        own, doubt = cells["cluster"] == row.cluster, 1 - cells["confidence"] ** 2
+        gained = doubt[cells["runner_up"] == row.cluster].sum()
+        assert row.percent_low == pytest.approx(100 * (1 - doubt[own]).sum() / len(cells))
+        assert row.percent_high == pytest.approx(row.percent + 100 * gained / len(cells))
+        assert row.n_escape == (own & (cells["state"] == "ESCAPE")).sum()
+
+
+def test_ranges_cover_the_truth_when_a_border_is_misplaced(X, codes):
+    labels = np.where((codes == 2) & (X.iloc[:, 1] < 2.8), 1, codes)
+    samples = ct.audit(X, labels).samples
+    truth = 100 * pd.crosstab(X.index.get_level_values(0), codes, normalize="index").stack().values
+    assert np.abs(samples["percent"] - truth).max() > 3
+    assert samples["percent_low"].le(truth).all()
+    assert samples["percent_high"].ge(truth).all()
+
+
+def test_calibration_is_that_of_the_cells_with_a_class_and_a_cluster(X, codes):
+    truth = np.where(np.arange(N_CELLS) < 100, np.nan, codes)
+    labels = np.where(np.arange(N_CELLS) >= 700, -1, codes.clip(1))
+    report = ct.audit(X, labels, truth)
+    confidence, is_right = report.cells["confidence"][100:700], codes[100:700] > 0
+    bins = pd.DataFrame({"said": confidence, "right": is_right}).groupby(confidence // 0.1)
+    table = report.calibration
+    assert table["n_cells"].tolist() == bins.size().tolist()
+    np.testing.assert_allclose(table[["mean_confidence", "share_right"]], bins.mean())
+    error = (bins["said"].sum() - bins["right"].sum()).abs().sum() / 600
+    assert report.scores["calibration_error"] == pytest.approx(error)
+    assert ct.audit(X, labels, np.where(labels < 0, codes, np.nan)).calibration is None
+
+
 def test_samples_default_to_the_index(X, labels, report):
     assert_frame_equal(report.samples, sample_table(report.cells, NAMES))
     assert report.samples["sample"].unique().tolist() == ["s1", "s2"]
