@@ -17,6 +17,8 @@ LEAST_SPREAD = 0.5  # in distances to a nearest neighbour; a single population h
 
 def describe_misfit(index: NeighborIndex, values: np.ndarray) -> str | None:
     """What is amiss with these cells, or None."""
+    if len(values) < FEWEST_CELLS:
+        return None
     rows = np.arange(0, len(values), 1 + len(values) // SAMPLE_CELLS)
     rows = rows[distinct_rows(values[rows]).rows]  # a pile of empty events says nothing of scale
     if len(rows) < FEWEST_CELLS:

@@ -15,7 +15,7 @@ from clustertrust._compute.backend import concatenate
 from clustertrust._compute.threads import chunks, map_threads
 from clustertrust._utils.jobs import run_jobs
 from clustertrust._utils.matrix import check_matrix
-from clustertrust._utils.messages import Message, Option, message_of
+from clustertrust._utils.messages import Message, Option, message_of, name_list, warn
 from clustertrust._utils.seeds import stream
 from clustertrust.io.fcs.cleanup_record import count_kinds
 from clustertrust.io.fcs.events import blocks, event_index, read_records, stored_values
@@ -29,6 +29,7 @@ from clustertrust.io.fcs.writing import write_copy
 from clustertrust.preprocessing.cleanup.gates import CELL
 from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.toc.assignments import Assignments, Predictor
+from clustertrust.toc.misfit import SAMPLE_CELLS, describe_misfit, misfit_warning
 from clustertrust.toc.tables import cell_table, state_counts
 from clustertrust.workflows.audit.samples import add_empty_samples, sample_table
 
@@ -89,7 +90,12 @@ def label_files(
     jobs = [(reading, targets.get(reading.file.sample)) for reading in plan.readings]
     # One file at a time, on all cores, so that memory does not grow with their number.
     counted = run_jobs(labeller.label_file, jobs, "Labelling", use_threads=False)
-    counts, tables = zip(*counted, strict=True)
+    counts, tables, misfits = zip(*counted, strict=True)
+    # Here, since a warning in a worker of a cluster would reach nobody.
+    if poor := {job[0].file.sample: one for job, one in zip(jobs, misfits, strict=True) if one}:
+        first, misfit = next(iter(poor.items()))
+        example = misfit if len(poor) == 1 else f"in {first!r}, {misfit}"
+        warn(misfit_warning(name_list(poor), example))
     for file in plan.files:
         if not file.n_events and file.sample in targets:
             no_rows = pd.DataFrame(0, event_index([file.sample], [np.arange(0)]), list(COLUMNS))
@@ -105,7 +111,9 @@ class _Labeller:
     predictor: Predictor
     device: str
 
-    def label_file(self, reading: Reading, target: Path | None) -> tuple[np.ndarray, pd.DataFrame]:
+    def label_file(
+        self, reading: Reading, target: Path | None
+    ) -> tuple[np.ndarray, pd.DataFrame, str | None]:
         file, names = reading.file, self.predictor.partition.names
         codes = flag_file(reading)
         events = np.flatnonzero(codes == CELL)
@@ -119,7 +127,8 @@ class _Labeller:
                 file, _marked(table, reading.recipe, file, codes), target, number_clusters(names)
             )
         counts = state_counts(assignments, len(names))
-        return counts, sample_table(table, names)
+        some = _read_finite(reading, events[:: 1 + len(events) // SAMPLE_CELLS])
+        return counts, sample_table(table, names), describe_misfit(self.predictor.index, some)
 
     def _assign(self, reading: Reading, events: np.ndarray) -> Assignments:
         values = _read_finite(reading, events)
