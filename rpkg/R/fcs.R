@@ -149,17 +149,12 @@ write_fcs <- function(paths, table, folder, overwrite = FALSE, dataset = NULL, o
   }
   table <- as.data.frame(table)
   wanted <- c(EVENT_COLUMNS, "cluster", "state", "confidence")
-  if (length(absent <- setdiff(wanted, names(table)))) {
-    fail(
-      "table lacks the columns ", name_list(absent), ". predict(model, cells) gives them all ",
-      "for cells from read_fcs()."
-    )
-  }
   sources <- attr(table, "sources")
-  wanted <- c(wanted, grep("^file_id", names(table), value = TRUE))
+  table <- table[names(table) %in% wanted | startsWith(names(table), "file_id")]
+  convert <- if (all(EVENT_COLUMNS %in% names(table))) event_parts else table_parts
   copies <- call_core(
     "write_fcs",
-    paths = path_list(paths), table = event_parts(table[wanted]), sources = sources,
+    paths = path_list(paths), table = convert(table), sources = sources,
     folder = one_path(folder, "folder"), overwrite = overwrite, dataset = dataset, offsets = offsets
   )
   invisible(as.character(copies))

@@ -300,7 +300,9 @@ def flag_events(**arguments: Any) -> pd.DataFrame:
 
 def write_fcs(table: pd.DataFrame, sources: str | None, **arguments: Any) -> list[Any]:
     table.attrs["sources"] = sources
-    return ct.write_fcs(table=table.set_axis(incoming.event_index(table)), **arguments)
+    if {"sample", "event"} <= set(table):  # or the core says what is missing
+        table = table.set_axis(incoming.event_index(table))
+    return ct.write_fcs(table=table, **arguments)
 
 
 def read_gates(**arguments: Any) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._utils.labels import encode_labels
-from clustertrust._utils.messages import Message, Position, name_list
+from clustertrust._utils.messages import Message, Position, Term, name_list
 from clustertrust.io.fcs.header import FcsFile
 from clustertrust.preprocessing.cleanup.gates import CELL, KINDS
 
@@ -83,8 +83,15 @@ def check_table(table: Any) -> None:
     """Refuse a table that lacks the index or the columns."""
     if not isinstance(table, pd.DataFrame) or list(table.index.names) != ["sample", "event"]:
         raise ValueError(
-            "table must be a DataFrame indexed by (sample, event), as model.annotate(cells) is. "
-            "To take one sample and keep that index, use cells.loc[[name]]."
+            Message(
+                Term(
+                    "table must be a DataFrame indexed by (sample, event), as "
+                    "model.annotate(cells) is. To take one sample and keep that index, use "
+                    "cells.loc[[name]].",
+                    r="table must have the columns sample and event, as predict(model, cells) has "
+                    "for cells from read_fcs().",
+                )
+            )
         )
     wrong = [name for name in COLUMNS if list(table.columns).count(name) != 1]
     if wrong:

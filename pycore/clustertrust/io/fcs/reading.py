@@ -11,6 +11,7 @@ import pandas as pd
 from clustertrust._compute.threads import imap_threads
 from clustertrust._utils.markers import STATE_MARKERS
 from clustertrust._utils.matrix import MAX_CELLS, MAX_DENSE_VALUES
+from clustertrust._utils.messages import Message, Position
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
 from clustertrust.io.fcs import cleanup_record
@@ -146,7 +147,15 @@ def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataF
     if chosen.dtype.kind != "i" or (chosen[1:] <= chosen[:-1]).any():
         chosen = np.unique(chosen.astype(np.int64))
     if len(chosen) and not 0 <= chosen[0] <= chosen[-1] < reading.file.n_events:
-        raise ValueError(f"{reading.file.path} has only events 0 to {reading.file.n_events - 1}.")
+        raise ValueError(
+            Message(
+                f"{reading.file.path} has only events ",
+                Position(0),
+                " to ",
+                Position(reading.file.n_events - 1),
+                ".",
+            )
+        )
     return _read([reading], [chosen], [reading.file])[0]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from clustertrust._compute.groups import rows_by_group
 from clustertrust._compute.threads import imap_threads
-from clustertrust._utils.messages import name_list
+from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
 from clustertrust.io.atomic import atomic_path, derived_mode
@@ -118,8 +118,12 @@ def copy_paths(
         existing.append(KEY)
     if existing and not overwrite:
         raise FileExistsError(
-            f"{folder} already holds {name_list(existing, most=5)}. Choose another folder, or "
-            "pass overwrite=True."
+            Message(
+                f"{folder} already holds {name_list(existing, most=5)}. Choose another folder, or "
+                "pass ",
+                Option("overwrite", True),
+                ".",
+            )
         )
     return targets
 

@@ -10,7 +10,7 @@ import pandas as pd
 from clustertrust._utils.frames import foreign_frame
 from clustertrust._utils.labels import MISSING, Labels, encode_labels
 from clustertrust._utils.matrix import Cells
-from clustertrust._utils.messages import Position, Value, entry_of
+from clustertrust._utils.messages import Message, Position, Value, entry_of
 
 MAX_RUNS = 1_000
 MAX_CLUSTERS = 5_000  # matching two runs takes a table of clusters by clusters
@@ -112,8 +112,12 @@ def _name_runs(runs: Any, cells: Cells | None, name: str) -> list[tuple[Any, Any
         runs = list(runs) if isinstance(runs, Iterable) else [runs]
         if runs and not pd.api.types.is_list_like(runs[0]):
             raise ValueError(
-                f"{name} must be a list of runs, each with one label per cell, but its first "
-                f"entry is {runs[0]!r}."
+                Message(
+                    f"{name} must be a list of runs, each with one label per cell, but its first "
+                    "entry is ",
+                    Value(runs[0]),
+                    ".",
+                )
             )
     # A short list of shorter vectors is a small example, not a transposed table.
     if cells is None and len(runs) > (0 if is_matrix else 20) and len(runs) > len(runs[0]):

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import StratifiedKFold
 
 from clustertrust._compute.threads import chunks, map_threads
-from clustertrust._utils.messages import Message, Term, name_list, warn
+from clustertrust._utils.messages import Message, Term, Value, name_list, warn
 from clustertrust._utils.options import check_count
 from clustertrust._utils.progress import progress
 from clustertrust._utils.seeds import MAX_SEED, RandomState, check_seed, stream
@@ -137,7 +137,7 @@ class OverlapIndex(OverlapResults, BaseEstimator):
         if check_settings(self).backend is not None:
             raise NotImplementedError("add_sample needs model_type 'Fuzzy' or 'Hypersphere'.")
         if isinstance(y, COLLECTIONS):
-            raise TypeError(f"add_sample takes one label, not {y!r}.")
+            raise TypeError(Message("add_sample takes one label, not ", Value(y), "."))
         if isinstance(x, pd.Series):
             x = x.to_frame().T
         elif np.ndim(x) < 2:

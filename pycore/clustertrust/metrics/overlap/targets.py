@@ -13,7 +13,7 @@ from clustertrust._compute.groups import rows_by_group
 from clustertrust._utils.frames import foreign_column, foreign_frame
 from clustertrust._utils.labels import encode_labels
 from clustertrust._utils.matrix import Cells
-from clustertrust._utils.messages import warn
+from clustertrust._utils.messages import Message, Term, warn
 
 COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
@@ -138,8 +138,12 @@ def _read_collections(y: Any, cells: Cells) -> tuple[np.ndarray, np.ndarray, np.
     is_table = all(isinstance(row, list) for row in given) and lengths.min() == lengths.max() > 1
     if is_table and set(encoded.classes) <= {0, 1}:
         warn(
-            "y is a nested list of 0 and 1, which is read as sets of the labels 0 and 1. "
-            "For a matrix with a column per label, pass numpy.array(y)."
+            Message(
+                "y is a nested list of 0 and 1, which is read as sets of the labels 0 and 1. "
+                "For a matrix with a column per label, pass ",
+                Term("numpy.array(y)", r="do.call(rbind, y)"),
+                ".",
+            )
         )
     entries = pd.DataFrame({"row": np.arange(len(sets)).repeat(lengths), "code": encoded.codes})
     rows, codes = entries.drop_duplicates().to_numpy().T
