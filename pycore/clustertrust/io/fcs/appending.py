@@ -47,7 +47,8 @@ def append_channels(file: FcsFile, channels: Sequence[AddedChannel], stream: Bin
     stream.seek(first)
     peaks = np.zeros(len(file.channels))
     for run in blocks(file):
-        records, added = read_records(file, run), values[:, run].T
+        records = read_records(file, run)
+        added: np.ndarray = values[:, run].T
         if data_type == "I":
             added = np.rint(added * gains).astype(np.int32) & (ranges - 1)
         else:
