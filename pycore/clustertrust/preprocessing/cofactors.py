@@ -6,7 +6,7 @@ standard deviation, and flattens dim populations if it is far above.
 
 import numpy as np
 
-from clustertrust.preprocessing.density import MAD_TO_SD, robust_sd
+from clustertrust.preprocessing.density import MAD_TO_SD, robust_sd, rounded
 
 MASS_COFACTOR = 5.0  # the custom of mass cytometry, whose counts have one scale
 SPREADS = 2  # in a cofactor; at 3, dim populations begin to merge
@@ -15,20 +15,33 @@ FEWEST_NEGATIVE = 20
 LEAST_NEGATIVE_SHARE = 0.02  # fewer negative values are outliers, and not unstained cells
 LOWER_QUARTILES = 3  # in a cofactor, which is about two spreads of values that were cut off at 0
 MOST_ABOVE_PANEL = 3
-DIGITS = 3
 
 
 def estimate_cofactors(values: np.ndarray) -> np.ndarray:
     """One for each column of linear, compensated `values`, in proportion to their scale."""
     columns = [column[np.isfinite(column)] for column in values.T]
     cofactors = np.array([_from_negative_values(column) for column in columns])
-    if np.isnan(cofactors).all():
-        cofactors = _from_lower_quartiles(columns)
+    is_cut_off = np.array([*map(_is_cut_off, columns)]) | np.isnan(cofactors).all()
+    cofactors[is_cut_off] = np.fmax(cofactors, _from_lower_quartiles(columns))[is_cut_off]
     # A marker that every cell has, such as CD45, shows no unstained cells of its own.
     borrowed = np.nanmedian(cofactors) if np.isfinite(cofactors).any() else 1.0
-    return np.array(
-        [float(f"{each:.{DIGITS}g}") for each in np.nan_to_num(cofactors, nan=borrowed)]
-    )
+    return np.array([rounded(each) for each in np.nan_to_num(cofactors, nan=borrowed)])
+
+
+def _is_cut_off(column: np.ndarray) -> bool:
+    """Whether the negative values are a pile of zeros that compensation has pushed down a little.
+
+    Noise would have as many values just above zero, and unstained cells would be more.
+    """
+    negative = column[column < 0]
+    if (
+        not max(FEWEST_NEGATIVE, LEAST_NEGATIVE_SHARE * len(column))
+        <= len(negative)
+        < len(column) / 4
+    ):
+        return False
+    n_mirrored = np.count_nonzero((column > 0) & (column < -np.median(negative)))
+    return bool(n_mirrored < len(negative) / 4)
 
 
 def _from_negative_values(column: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """The spread and the valleys of one channel's values."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,12 @@ BANDWIDTH = 3  # in bins
 DEEP = 0.7  # of the lower peak: a valley's density is below this
 FLOOR = 1.4  # times the lowest density
 SIGNIFICANT = 3  # standard errors of counting, by which it lies below that peak
+
+
+def rounded(value: float) -> float:
+    """To eight bits, which reads well and, unlike decimal digits, follows a doubling exactly."""
+    fraction, exponent = math.frexp(value)
+    return math.ldexp(round(fraction * 256), exponent - 8)
 
 
 def robust_sd(values: np.ndarray) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from clustertrust._utils.messages import name_list
 from clustertrust._utils.options import check_choice, check_flag, check_number
+from clustertrust.preprocessing.density import rounded
 
 # An event's code is its place here. Gates apply in the order of STEPS, and the first one counts.
 KINDS = ("cell", "debris", "doublet", "dead", "bead")
@@ -29,9 +30,9 @@ class Gate(TypedDict):
 def new_gate(
     score: dict[str, float], threshold: float, unless: dict[str, float] | None = None
 ) -> Gate:
-    """An automatic gate, rounded as it will be shown."""
-    levels = {name: _rounded(level) for name, level in (unless or {}).items()}
-    return Gate(score=score, threshold=_rounded(threshold), unless=levels, automatic=True)
+    """An automatic gate."""
+    levels = {name: rounded(level) for name, level in (unless or {}).items()}
+    return Gate(score=score, threshold=rounded(threshold), unless=levels, automatic=True)
 
 
 def no_gate() -> Gate:
@@ -68,9 +69,10 @@ def flag(events: Events, gates: Mapping[str, Gate], n_events: int) -> np.ndarray
 def describe_gate(step: str, gate: Gate) -> str:
     """Which events a gate flags, in words."""
     side = "below" if step == "debris" else "above"
+    threshold = float(f"{gate['threshold']:.4g}")
     given = "" if gate["automatic"] else ", as given"
     unless = ", unless a marker is bright" if gate["unless"] else ""
-    return f"{describe_score(gate['score'])} {side} {gate['threshold']:,g}{given}{unless}"
+    return f"{describe_score(gate['score'])} {side} {threshold:,g}{given}{unless}"
 
 
 def check_gates(gates: Any) -> dict[str, Gate]:
@@ -111,7 +113,3 @@ def describe_score(powers: Mapping[str, float]) -> str:
         for name, power in sorted(powers.items(), key=lambda term: term[1] < 0)
     ]
     return " ".join(terms)[2:]
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")
