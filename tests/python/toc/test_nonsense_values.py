@@ -13,6 +13,7 @@ import pytest
 import clustertrust as ct
 from clustertrust.preprocessing.space import Space
 from clustertrust.toc import model_file
+from clustertrust.toc.model_file.layout import GATE_ARRAYS
 
 OLD = Path(__file__).parent / "stored" / "format-1" / "recipe.ct"
 NEW_CELLS = pd.DataFrame(json.loads(OLD.with_suffix(".json").read_text())["new_cells"])[:20]
@@ -21,6 +22,10 @@ FIELD_VALUES = [None, "x", [], -1, 0, 1e-320, 1e30, 10**400, np.nan]
 
 @cache
 def members(version):
+    if version == "gates":
+        cells = ct.datasets.simulate_cytometry(600)[0][NEW_CELLS.columns]
+        gates = np.where(cells["CD3"] > 2, "T", np.where(cells["CD19"] > 2, "B", "ungated"))
+        return model_file.pack(ct.TOC().fit(cells, gates).model_)
     if version == 2:
         return model_file.pack(replace(ct.load(OLD).model_, space=Space("Seurat", axes=(0.5,))))
     with np.load(OLD) as archive:
@@ -55,6 +60,8 @@ def nonsense(array):
     if array.dtype.kind == "f":
         limits = np.finfo(array.dtype)
         values = [np.nan, np.inf, -1, 0, 2, 1e6, 1e17, limits.smallest_subnormal, limits.max]
+    elif array.dtype.kind == "b":
+        values = [False, True]
     else:
         values = [-3, -1, 0, array.max(initial=0) + 1, np.iinfo(array.dtype).max]
     for value in values:
@@ -88,6 +95,13 @@ class TestAnyValue:
                 print(parents, key, value)
                 as_bytes = np.frombuffer(json.dumps(header).encode(), np.uint8)
                 check(tmp_path / "model.ct", version, header=as_bytes)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", GATE_ARRAYS)
+def test_any_value_in_learned_gates(tmp_path, name):
+    for array in nonsense(members("gates")[name]):
+        check(tmp_path / "model.ct", "gates", **{name: array})
 
 
 @pytest.mark.parametrize(
