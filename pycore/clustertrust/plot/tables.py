@@ -32,6 +32,7 @@ class AuditTables:
     histograms: pd.DataFrame | None = None
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None
+    metadata: pd.DataFrame | None = None
 
     @property
     def medians(self) -> pd.DataFrame:

@@ -30,6 +30,9 @@ class Audit(AuditTables):
         A row per "sample" and "cluster": "n_cells" and their "percent" of the sample's labelled
         cells, and "n_confident" and "percent_confident" among its confident cells alone. The range
         that doubtful cells allow is "percent_low" to "percent_high". "n_escape" counts outliers.
+    metadata : DataFrame or None
+        The sample sheet, indexed by "sample". Its columns and short names are in `samples` too.
+        Where it gave short names, "file" holds the names that the cells have.
     populations : DataFrame or None
         With `truth`, `ClusterScore.per_class`.
     calibration : DataFrame or None
