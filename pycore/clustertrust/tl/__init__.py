@@ -39,6 +39,7 @@ def toc(
     n_pcs: int | None = None,
     mask_var: Any = None,
     y: Any = None,
+    samples: Any = None,
     key_added: str = "toc",
     **settings: Any,
 ) -> TOC:
@@ -59,9 +60,11 @@ def toc(
         The variables of `X` or `layer` to use, or the column of `var` that says so.
     y : str or array-like, optional
         The column of `obs` that names some of the cells, as for `TOC.fit`.
+    samples : str or array-like, optional
+        With `y`, the column of `obs` with each cell's sample, so that whole ones are held out.
     key_added : str, default="toc"
         `obs` gets this column and those ending in "_state", "_confidence" and "_runner_up". `uns`
-        gets the "params" and a table of "clusters" under this key.
+        gets the "params", a table of "clusters" and, with `y`, the "validation" under this key.
     **settings
         The other parameters of `TOC`. `init` may also be a column of `obs`.
 
@@ -73,13 +76,13 @@ def toc(
     check_adata(adata, key_added)
     source = choose_source(adata, use_rep, layer, n_pcs, mask_var)
     model = TOC(n_clusters, **settings)
-    params = model.get_params() | {"y": y}
+    params = model.get_params() | {"y": y, "samples": samples}
     if isinstance(model.init, str) and model.init not in ("graph", "kmeans"):
         model.set_params(init=obs_column(adata, "init", model.init))
     cells = source.cells(adata)
     if use_rep is None and layer is None:
         refuse_untransformed(cells, source)
-    model.fit(cells, obs_column(adata, "y", y))
+    model.fit(cells, obs_column(adata, "y", y), samples=obs_column(adata, "samples", samples))
     model.model_ = replace(model.model_, space=source.space(adata))
 
     names = _store_clusters(adata, key_added, model, model.annotate())
@@ -87,6 +90,8 @@ def toc(
         "params": _params(params | {"random_state": model.seed_}) | source.params(),
         "clusters": model.cluster_table().set_axis(names),
     }
+    if model.validation_ is not None:  # as text, like the names in `obs`
+        adata.uns[key_added]["validation"] = model.validation_.rename(index=str)
     return model
 
 

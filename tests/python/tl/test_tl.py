@@ -110,6 +110,15 @@ def test_names_and_first_labels_come_from_obs(adata):
     assert adata.uns["toc"]["params"]["init"] == "numbers"
 
 
+def test_validation_holds_out_the_samples_of_obs_and_can_be_stored(adata, tmp_path):
+    model = ct.tl.toc(adata, y="gate", samples="donor")
+    assert "samples" in set(model.validation_["held_out"])
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    stored = anndata.read_h5ad(tmp_path / "cells.h5ad").uns["toc"]["validation"]
+    assert stored.index.tolist() == adata.obs["toc"].cat.categories.tolist()
+    np.testing.assert_array_equal(stored["recall"], model.validation_["recall"])
+
+
 def test_audit_equals_the_plain_call_and_leaves_the_clustering(adata):
     adata.obs["again"] = labels_of(VALUES)
     before = adata.obs.copy()

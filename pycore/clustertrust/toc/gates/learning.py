@@ -106,6 +106,7 @@ def _learn_and_validate(
     examples = _draw_examples(graph, values, codes, samples, rng)
     folds, is_by_sample = assign_folds(examples.codes, examples.samples, n_outputs, rng)
     unnamed = np.flatnonzero(graph.landmark_codes(codes) < 0)
+    unnamed = unnamed[_by_value(graph.landmarks.points[unnamed])]
     learn = partial(_learn, graph, micro_clusters, unnamed, n_names, n_outputs)
     held_out = [np.zeros(len(folds), bool), *(folds == n for n in np.unique(folds[folds >= 0]))]
     jobs = [(examples.take(~out), stream(draw_seed(rng))) for out in held_out]
@@ -155,7 +156,13 @@ def _draw_examples(
     drawn = rng.random(len(rows)) < chances
     rows, weights = rows[drawn], (1 / chances[drawn]).astype(np.float32)
     points = graph.index.scaler.transform(_host, values[rows])
-    return _Examples(rows, points, codes[rows].astype(np.int64), samples[rows], weights)
+    examples = _Examples(rows, points, codes[rows].astype(np.int64), samples[rows], weights)
+    return examples.take(_by_value(points))
+
+
+def _by_value(points: np.ndarray) -> np.ndarray:
+    """An order of the rows in which the user's order of rows and markers has no say."""
+    return points.sum(axis=1, dtype=np.float64).argsort(kind="stable")
 
 
 def _learn(

@@ -89,7 +89,7 @@ def choose_inputs(
     votes = np.sqrt(totals)  # so that a rare population's marker counts too
     between = votes @ np.square(means - np.average(means, axis=0, weights=votes))
     explained = np.sqrt(between / (between + votes @ variances + LEAST_SPREAD**2))
-    markers = np.sort(np.argsort(-explained, kind="stable")[:MOST_MARKERS])
+    markers = np.argsort(-explained, kind="stable")[:MOST_MARKERS]
     slopes = MARKER_SLOPE * explained / (explained.max() or 1) / spreads
 
     rows = rng.permutation(len(points))[:CELLS_FOR_TREE]

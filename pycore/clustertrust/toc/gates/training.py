@@ -6,6 +6,7 @@ It runs on the host whatever the device, as a GPU gains nothing on products this
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from clustertrust._compute.cpu import CpuBackend
 from clustertrust.toc.gates.network import Network, choose_inputs, softmax
@@ -18,7 +19,7 @@ LEARNING_RATE = 0.02
 WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.02
 LASSO = 0.06  # on the first layer, over the root of the cells: a gate uses few markers
-DROPOUT = 0.03  # of the inputs
+DROPOUT, DROPOUT_LIMITS = 2, (0.03, 0.15)  # of the inputs, over the root of the cells
 JITTER = 0.25  # of the drift between samples
 BALANCE = 0.35  # a population's cells are drawn as its size to the power of minus this
 
@@ -39,6 +40,9 @@ def train_network(
     `drift` is how far each marker's level varies between samples. The points are jittered by a
     share of it, so that no border rests on a detail of one sample.
     """
+    # Outputs and draws go by the data, so that neither names nor the order of markers matter.
+    output_of = pd.unique(np.r_[codes, np.arange(n_outputs)]).argsort()
+    codes, drift_ranks = output_of[codes], drift.argsort().argsort()
     inputs = choose_inputs(points, codes, weights, rng)
     n_cells, n_inputs = float(weights.sum()), len(inputs.markers)
     n_steps = int(np.clip(STEPS_PER_ROOT_CELL * n_cells**0.5, *STEP_LIMITS))
@@ -51,10 +55,11 @@ def train_network(
     chances = weights * boosts[codes]
     batches = rng.choice(len(points), (n_steps, batch_size), p=chances / chances.sum())
     offsets = np.log(boosts).astype(np.float32)
-    is_kept = rng.random((N_MASKS, batch_size, n_inputs), np.float32) >= DROPOUT
-    masks = is_kept / np.float32(1 - DROPOUT)
+    dropout = float(np.clip(DROPOUT / n_cells**0.5, *DROPOUT_LIMITS))
+    is_kept = rng.random((N_MASKS, batch_size, n_inputs), np.float32) >= dropout
+    masks = is_kept / np.float32(1 - dropout)
     jitters = rng.standard_normal((N_MASKS, batch_size, len(drift)), np.float32)
-    jitters *= JITTER * drift
+    jitters = jitters.take(drift_ranks, axis=2) * (JITTER * drift).astype(np.float32)
 
     widths = [n_inputs, *HIDDEN_UNITS, n_outputs]
     parameters, layers = _zero_layers(widths)
@@ -68,7 +73,8 @@ def train_network(
         backpropagate(layers, batch, offsets, codes[rows], layer_gradients)
         layer_gradients[0][:-1] += LASSO / n_cells**0.5 * np.sign(layers[0][:-1])
         optimizer.step(gradient)
-    return Network(inputs, *(layer.copy() for layer in layers))
+    first, second, last = layers
+    return Network(inputs, first.copy(), second.copy(), last.take(output_of, axis=1))
 
 
 def backpropagate(

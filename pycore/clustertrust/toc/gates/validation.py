@@ -50,13 +50,13 @@ def assign_folds(
     A population that lies in one fold of samples could not be learnt without it, as when each
     gate was exported to a file of its own. Its cells are dealt to the folds one by one.
     """
-    present, places = np.unique(samples, return_inverse=True)
+    places, present = pd.factorize(samples)
     folds = (rng.permutation(len(present)) % N_FOLDS)[places]
     is_by_sample = np.zeros((n_codes, N_FOLDS), dtype=bool)
     is_by_sample[codes, folds] = True
     is_by_sample = is_by_sample.sum(axis=1) > 1
     n_folds = min(len(present), N_FOLDS) if is_by_sample.any() else N_FOLDS
-    order = np.lexsort((rng.random(len(codes)), codes))
+    order = np.lexsort((rng.random(len(codes)), pd.factorize(codes)[0]))
     dealt = np.where(np.bincount(codes)[codes] > 1, order.argsort() % n_folds, -1)
     return np.where(is_by_sample[codes], folds, dealt), is_by_sample
 
