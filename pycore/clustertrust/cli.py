@@ -51,7 +51,7 @@ def _run(arguments: argparse.Namespace) -> None:
     model = ct.TOC(**settings) if arguments.model is None else ct.load(arguments.model)
     model.set_params(device=arguments.device)
     options = _given(arguments, "sample_size", "markers", "transform", "compensate", "copies")
-    options |= _given(arguments, "gates", "populations", "clean", "dataset", "offsets")
+    options |= _given(arguments, "gates", "populations", "panel", "clean", "dataset", "offsets")
     with _on_cluster(arguments.scheduler):
         cohort = ct.run_cohort(
             arguments.paths, arguments.output, model=model, cofactor=arguments.cofactor, **options
@@ -201,6 +201,12 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         help="default: all but time, scatter, DNA, viability and the like",
     )
     add(
+        "--panel",
+        type=_text,
+        metavar="SHEET",
+        help="a CSV or Excel file of channels, their markers, and type, state or none",
+    )
+    add(
         "--transform",
         choices=("auto", "arcsinh", "none"),
         help="default: auto, which is arcsinh unless the files are already transformed",
@@ -210,6 +216,13 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
         type=_cofactor,
         metavar="C",
         help="one number, or CD3=500,CD4=800 (default: 5 for mass, estimated for flow cytometry)",
+    )
+    add(
+        "--compensate",
+        type=_text,
+        metavar="SHEET",
+        help="a spillover matrix in place of the files' own, or 'available' to apply those "
+        "that there are with no checks",
     )
     add(
         "--no-compensate",

@@ -32,8 +32,8 @@
 #'   each tenth of confidence. A cell is right when its class is the commonest in its cluster.
 #' * `overlap`, `borders`: the Overlap Index of each pair, and the pairs that touch.
 #' * `flagged`: for cells that [read_fcs()] cleaned, each sample's count of each kind of event.
-#' * `gap_curve`, `preview`, `n_unlabelled`, `markers`, `recipe`, `settings`, `seed`, `versions`,
-#'   and a `note` for the top of the page.
+#' * `gap_curve`, `preview`, `n_unlabelled`, `markers`, `state_markers`, `recipe`, `settings`,
+#'   `seed`, `versions`, and a `note` for the top of the page.
 #' @seealso [to_html()], [plot_heatmap()], [plot_reliability()]
 #' @examples
 #' blood <- simulate_cytometry(2000, random_state = 1)
@@ -72,7 +72,9 @@ new_audit <- function(report, ids) {
   report$cells <- with_file_ids(per_cell(report$cells, ids), report)
   report[c("clusters", "populations")] <- lapply(report[c("clusters", "populations")], name_rows)
   dimnames(report$overlap) <- list(cluster = clusters, competitor = clusters)
-  dimnames(report$medians) <- list(cluster = clusters, marker = report$markers)
+  report$state_markers <- as.character(report$state_markers)
+  markers <- c(report$markers, report$state_markers)
+  dimnames(report$medians) <- list(cluster = clusters, marker = markers)
   report["recipe"] <- list(new_recipe(report$recipe))
   report$versions$R <- format(getRversion())
   new_result(report, "Audit")
@@ -129,7 +131,8 @@ to_html.Audit <- function(object, path, title = "Clustering audit", ...) {
 }
 
 audit_parts <- function(object) {
-  report <- unclass(object)[setdiff(names(object), c("cells", "medians", "file_ids", "sources"))]
+  derived <- c("cells", "medians", "state_markers", "file_ids", "sources")
+  report <- unclass(object)[setdiff(names(object), derived)]
   is_table <- vapply(report, is.data.frame, TRUE)
   report[is_table] <- lapply(report[is_table], table_parts)
   report$overlap <- number_parts(report$overlap)

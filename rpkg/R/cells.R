@@ -13,7 +13,8 @@ SAMPLE_COLUMNS <- c("sample", "sample_id")
 #' arguments choose the data:
 #'
 #' * `markers`: the names of the columns, or of a container's features. By default all, or the
-#'   `"type"` markers where the row data has CATALYST's `marker_class`.
+#'   `"type"` markers where the row data has CATALYST's `marker_class`. The state markers of a table
+#'   from [read_fcs()] are clustered only if they are named here.
 #' * `assay`: the name of an assay. By default `"exprs"`, `"logcounts"` or the only one, and for
 #'   Seurat the default assay. Raw counts are used only when you name them.
 #' * `layer`: the layer of a Seurat assay, by default `"data"`.
@@ -70,15 +71,18 @@ read_cells <- function(X, ..., like = NULL, columns = NULL, keep_sparse = FALSE)
   }
   markers <- marker_names(values, by_marker)
   is_named <- !is.null(markers) && (is.null(like) || !is.null(like$markers))
+  # They go to the core, which summarises them and keeps them in a model's recipe.
+  state <- if (is.null(wanted) && is.null(columns)) state_markers(X, markers) else character()
   list(
     parts = parts(
       "cells",
       values = value_parts(values), is_transposed = data$is_transposed,
       markers = if (is_named) verbatim(as.list(markers)),
       wanted = wanted_parts(wanted, found, is_fitted = !is.null(like$markers)),
-      origin = origin_parts(X, data$events), keep_sparse = keep_sparse
+      state = verbatim(as.list(state)), origin = origin_parts(X, data$events), keep_sparse = keep_sparse
     ),
-    n = dim(values)[3 - by_marker], n_markers = dim(values)[by_marker], markers = markers,
+    n = dim(values)[3 - by_marker], n_markers = dim(values)[by_marker] - length(state),
+    markers = markers[!markers %in% state],
     source = data$source, samples = data$samples,
     ids = list(names = usable_names(data$names), events = data$events),
     container = if (is_container(X)) X

@@ -26,8 +26,8 @@
 #' @export
 run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000, markers = NULL,
                        transform = NULL, cofactor = NULL, compensate = NULL, copies = TRUE,
-                       verbose = TRUE, clean = NULL, dataset = NULL, offsets = NULL, gates = NULL,
-                       populations = NULL) {
+                       verbose = TRUE, panel = NULL, clean = NULL, dataset = NULL, offsets = NULL,
+                       gates = NULL, populations = NULL) {
   model <- if (is_string(model)) load_model(model) else model %||% TOC()
   if (!inherits(model, "TOC")) {
     fail("model must be a TOC() or the path of a saved one, not ", describe(model), ".")
@@ -40,8 +40,9 @@ run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000,
     paths = path_list(paths), folder = if (!is.null(folder)) one_path(folder, "folder"),
     model = toc_parts(seeded(model$settings), model$state), sample_size = sample_size,
     markers = markers, transform = transform, cofactor = by_name(cofactor),
-    compensate = compensate, copies = copies, verbose = verbose, gates = gates,
-    populations = populations, clean = by_name(clean), dataset = dataset, offsets = offsets
+    compensate = sheet_parts(compensate), panel = sheet_parts(panel), copies = copies,
+    verbose = verbose, gates = gates, populations = populations, clean = by_name(clean),
+    dataset = dataset, offsets = offsets
   )
   report <- new_audit(reply$report, reply$ids)
   fields <- list(model = if (is.null(model$state)) new_toc(reply$model) else model, report = report)

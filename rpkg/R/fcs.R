@@ -6,15 +6,23 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #' arcsinh. All files are checked before the first is read.
 #'
 #' @param paths FCS files, or folders whose `.fcs` and `.lmd` files are meant.
-#' @param markers The columns, by stain or detector name, in any case. By default, the markers that
-#'   all files share, without time, scatter, event length, DNA, bead, viability and barcode
-#'   channels. Those are recognised by name, so read the message.
-#' @param transform `"auto"`, the default, applies arcsinh unless a file's values stay below 20,
-#'   which means that it was transformed before it was saved. `"arcsinh"` and `"none"` overrule it.
+#' @param markers The markers to cluster, by stain or detector name, in any case. By default, those
+#'   that all files share. Time, scatter, DNA, viability and other channels that hold no antigen are
+#'   left out, and the message and the recipe say why.
+#' @param panel A data frame, or a CSV or Excel file, with a row per channel and the columns
+#'   `channel` (or CATALYST's `fcs_colname`), `marker` (`antigen`) and optionally `class`
+#'   (`marker_class`) and `synonyms`. Channels of one marker are joined across files. The class is
+#'   `"type"` for a marker to cluster, `"state"` for one to read and summarise only, `"none"`, or a
+#'   role such as `"viability"`.
+#' @param transform `"auto"`, the default, applies arcsinh unless a file's keywords and values show
+#'   that it was transformed before it was saved. `"arcsinh"` and `"none"` overrule it.
 #' @param cofactor Values become `asinh(value / cofactor)`. One number, or numbers named by marker.
 #'   The default is 5 for mass cytometry. For flow cytometry it is estimated for each marker from
 #'   these files, so read files that are to be compared in one call, or by one `recipe`.
-#' @param compensate Whether to undo the spillover that each file records. `TRUE` by default.
+#' @param compensate `TRUE`, the default, undoes the spillover that each file records, unless that
+#'   has been done. Files that would stay uncompensated beside compensated ones are an error.
+#'   `"available"` applies every matrix that there is, with neither check. A spillover matrix with
+#'   channel names on its columns, or its data frame or file, takes the place of the files' own.
 #' @param clean `TRUE`, the default, leaves out the debris, doublets, dead cells and beads that
 #'   [flag_events()] finds. A list switches single steps off or gives their thresholds, in the files'
 #'   linear units, as in `list(debris = 30000, doublet = FALSE)`. The other steps are `dead` and
@@ -30,7 +38,8 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #' @return A data frame of `sample`, `event` (from 1 in each file) and the markers. The first two
 #'   follow the cells into every result. Its attribute `recipe` says how the values were prepared,
 #'   and `report` is the message. A model keeps the recipe only if those two columns are still
-#'   there and the values are unchanged, so choose its markers with `markers =`.
+#'   there and the values are unchanged, so choose its markers with `markers =`. The attribute
+#'   `state_markers` names the columns that this package leaves out of its distances.
 #' @seealso [write_fcs()], [run_cohort()]
 #' @examples
 #' folder <- tempfile()
@@ -39,14 +48,15 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #' cells[1:3, 1:6]
 #' @export
 read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, compensate = NULL,
-                     raw = FALSE, recipe = NULL, verbose = TRUE, clean = NULL, dataset = NULL,
-                     offsets = NULL) {
+                     raw = FALSE, recipe = NULL, verbose = TRUE, panel = NULL, clean = NULL,
+                     dataset = NULL, offsets = NULL) {
   check_flag(verbose, "verbose")
   reply <- call_core(
     "read_fcs",
     paths = path_list(paths), markers = markers, transform = transform,
-    cofactor = by_name(cofactor), compensate = compensate, raw = raw, recipe = recipe_parts(recipe),
-    clean = by_name(clean), dataset = dataset, offsets = offsets
+    cofactor = by_name(cofactor), compensate = sheet_parts(compensate), raw = raw,
+    recipe = recipe_parts(recipe), panel = sheet_parts(panel), clean = by_name(clean),
+    dataset = dataset, offsets = offsets
   )
   if (verbose) {
     message(reply$report)
@@ -54,7 +64,8 @@ read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, c
   structure(
     event_table(reply),
     recipe = new_recipe(reply$recipe), fingerprint = reply$fingerprint, report = reply$report,
-    sources = reply$sources, cleanup = reply$cleanup, class = c("fcs_cells", "data.frame")
+    sources = reply$sources, cleanup = reply$cleanup, state_markers = reply$state_markers,
+    class = c("fcs_cells", "data.frame")
   )
 }
 
@@ -74,12 +85,12 @@ read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, c
 #' events <- flag_events(folder, clean = list(dead = 7))
 #' table(events$sample, events$kind)
 #' @export
-flag_events <- function(paths, compensate = NULL, clean = NULL, recipe = NULL, dataset = NULL,
-                        offsets = NULL) {
+flag_events <- function(paths, panel = NULL, compensate = NULL, clean = NULL, recipe = NULL,
+                        dataset = NULL, offsets = NULL) {
   call_core(
     "flag_events",
-    paths = path_list(paths), compensate = compensate, clean = by_name(clean),
-    recipe = recipe_parts(recipe), dataset = dataset, offsets = offsets
+    paths = path_list(paths), panel = sheet_parts(panel), compensate = sheet_parts(compensate),
+    clean = by_name(clean), recipe = recipe_parts(recipe), dataset = dataset, offsets = offsets
   )
 }
 
@@ -93,9 +104,15 @@ event_table <- function(reply) {
 `[.fcs_cells` <- function(x, ...) {
   part <- NextMethod()
   if (is.data.frame(part)) {
-    for (name in ORIGIN_ATTRIBUTES) attr(part, name) <- attr(x, name)
+    for (name in c(ORIGIN_ATTRIBUTES, "state_markers")) attr(part, name) <- attr(x, name)
   }
   part
+}
+
+# A table of nothing but state markers was picked out to be clustered.
+state_markers <- function(X, markers) {
+  is_state <- markers %in% attr(X, "state_markers")
+  if (all(is_state)) character() else markers[is_state]
 }
 
 # Without the events, nothing can show that the recipe still describes the values.
@@ -185,6 +202,25 @@ recipe_parts <- function(recipe) {
     recipe["cofactors"] <- list(as.list(recipe$cofactors))
   }
   recipe
+}
+
+# A table as text, with its row names as a column. Anything else is left for the core to judge.
+sheet_parts <- function(sheet) {
+  if (length(dim(sheet)) != 2) {
+    return(if (is_string(sheet)) path.expand(sheet) else sheet)
+  }
+  sheet <- as.data.frame(sheet, optional = TRUE)
+  headings <- names(sheet) %||% character(ncol(sheet))
+  columns <- lapply(unname(as.list(sheet)), as.character)
+  if (is.character(attr(sheet, "row.names"))) {
+    columns <- c(list(rownames(sheet)), columns)
+    headings <- c("", headings)
+  }
+  # read.csv() respells the channels of a spillover matrix in its headings, and not in its rows.
+  respelt <- match(headings, make.names(unlist(columns[1])))
+  headings[!is.na(respelt)] <- unlist(columns[1])[stats::na.omit(respelt)]
+  columns <- lapply(columns, function(column) as.list(replace(column, is.na(column), "")))
+  parts("table", columns = columns, names = as.list(headings))
 }
 
 # An option that is one value for all, or a named value for each.

@@ -78,8 +78,8 @@ percentages. The range that doubtful cells allow is \code{percent_low} to \code{
 each tenth of confidence. A cell is right when its class is the commonest in its cluster.
 \item \code{overlap}, \code{borders}: the Overlap Index of each pair, and the pairs that touch.
 \item \code{flagged}: for cells that \code{\link[=read_fcs]{read_fcs()}} cleaned, each sample's count of each kind of event.
-\item \code{gap_curve}, \code{preview}, \code{n_unlabelled}, \code{markers}, \code{recipe}, \code{settings}, \code{seed}, \code{versions},
-and a \code{note} for the top of the page.
+\item \code{gap_curve}, \code{preview}, \code{n_unlabelled}, \code{markers}, \code{state_markers}, \code{recipe}, \code{settings},
+\code{seed}, \code{versions}, and a \code{note} for the top of the page.
 }
 }
 \description{

@@ -6,6 +6,7 @@
 \usage{
 flag_events(
   paths,
+  panel = NULL,
   compensate = NULL,
   clean = NULL,
   recipe = NULL,
@@ -16,7 +17,16 @@ flag_events(
 \arguments{
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
-\item{compensate}{Whether to undo the spillover that each file records. \code{TRUE} by default.}
+\item{panel}{A data frame, or a CSV or Excel file, with a row per channel and the columns
+\code{channel} (or CATALYST's \code{fcs_colname}), \code{marker} (\code{antigen}) and optionally \code{class}
+(\code{marker_class}) and \code{synonyms}. Channels of one marker are joined across files. The class is
+\code{"type"} for a marker to cluster, \code{"state"} for one to read and summarise only, \code{"none"}, or a
+role such as \code{"viability"}.}
+
+\item{compensate}{\code{TRUE}, the default, undoes the spillover that each file records, unless that
+has been done. Files that would stay uncompensated beside compensated ones are an error.
+\code{"available"} applies every matrix that there is, with neither check. A spillover matrix with
+channel names on its columns, or its data frame or file, takes the place of the files' own.}
 
 \item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
 \code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'

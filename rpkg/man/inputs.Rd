@@ -27,7 +27,8 @@ them. A SummarizedExperiment, SingleCellExperiment or Seurat object is transpose
 arguments choose the data:
 \itemize{
 \item \code{markers}: the names of the columns, or of a container's features. By default all, or the
-\code{"type"} markers where the row data has CATALYST's \code{marker_class}.
+\code{"type"} markers where the row data has CATALYST's \code{marker_class}. The state markers of a table
+from \code{\link[=read_fcs]{read_fcs()}} are clustered only if they are named here.
 \item \code{assay}: the name of an assay. By default \code{"exprs"}, \code{"logcounts"} or the only one, and for
 Seurat the default assay. Raw counts are used only when you name them.
 \item \code{layer}: the layer of a Seurat assay, by default \code{"data"}.

@@ -13,6 +13,7 @@ read_fcs(
   raw = FALSE,
   recipe = NULL,
   verbose = TRUE,
+  panel = NULL,
   clean = NULL,
   dataset = NULL,
   offsets = NULL
@@ -21,18 +22,21 @@ read_fcs(
 \arguments{
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
-\item{markers}{The columns, by stain or detector name, in any case. By default, the markers that
-all files share, without time, scatter, event length, DNA, bead, viability and barcode
-channels. Those are recognised by name, so read the message.}
+\item{markers}{The markers to cluster, by stain or detector name, in any case. By default, those
+that all files share. Time, scatter, DNA, viability and other channels that hold no antigen are
+left out, and the message and the recipe say why.}
 
-\item{transform}{\code{"auto"}, the default, applies arcsinh unless a file's values stay below 20,
-which means that it was transformed before it was saved. \code{"arcsinh"} and \code{"none"} overrule it.}
+\item{transform}{\code{"auto"}, the default, applies arcsinh unless a file's keywords and values show
+that it was transformed before it was saved. \code{"arcsinh"} and \code{"none"} overrule it.}
 
 \item{cofactor}{Values become \code{asinh(value / cofactor)}. One number, or numbers named by marker.
 The default is 5 for mass cytometry. For flow cytometry it is estimated for each marker from
 these files, so read files that are to be compared in one call, or by one \code{recipe}.}
 
-\item{compensate}{Whether to undo the spillover that each file records. \code{TRUE} by default.}
+\item{compensate}{\code{TRUE}, the default, undoes the spillover that each file records, unless that
+has been done. Files that would stay uncompensated beside compensated ones are an error.
+\code{"available"} applies every matrix that there is, with neither check. A spillover matrix with
+channel names on its columns, or its data frame or file, takes the place of the files' own.}
 
 \item{raw}{Give every event and channel as stored.}
 
@@ -40,6 +44,12 @@ these files, so read files that are to be compared in one call, or by one \code{
 the defaults above.}
 
 \item{verbose}{Whether to say what was done and left out.}
+
+\item{panel}{A data frame, or a CSV or Excel file, with a row per channel and the columns
+\code{channel} (or CATALYST's \code{fcs_colname}), \code{marker} (\code{antigen}) and optionally \code{class}
+(\code{marker_class}) and \code{synonyms}. Channels of one marker are joined across files. The class is
+\code{"type"} for a marker to cluster, \code{"state"} for one to read and summarise only, \code{"none"}, or a
+role such as \code{"viability"}.}
 
 \item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
 \code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'
@@ -56,7 +66,8 @@ on where its events start, and both could be right.}
 A data frame of \code{sample}, \code{event} (from 1 in each file) and the markers. The first two
 follow the cells into every result. Its attribute \code{recipe} says how the values were prepared,
 and \code{report} is the message. A model keeps the recipe only if those two columns are still
-there and the values are unchanged, so choose its markers with \verb{markers =}.
+there and the values are unchanged, so choose its markers with \verb{markers =}. The attribute
+\code{state_markers} names the columns that this package leaves out of its distances.
 }
 \description{
 Each file gets its stored scaling, its own spillover compensation, the clean-up, and then

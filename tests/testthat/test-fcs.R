@@ -127,3 +127,44 @@ test_that("a table of labels by event is matched to the cells", {
   expect_identical(as.character(report$cells$cluster), gates$gate[some])
   expect_refusal(audit(cells, gates[some, ]), "one row for the sample and event of each cell")
 })
+
+test_that("a panel's type markers are clustered, and its state markers are summarised", {
+  folder <- simulated_folder()
+  type <- c("CD3", "CD4", "CD8", "CD19")
+  panel <- data.frame(antigen = c(type, "CD14"), marker_class = factor(c(rep("type", 4), "state")))
+  cells <- read_fcs(folder, panel = panel, verbose = FALSE)
+  expect_identical(attr(cells[1:9, ], "state_markers"), "CD14")
+  model <- TOC(cells, 4)
+  expect_setequal(model$markers, type)
+  expect_identical(predict(model, folder)$cluster, predict(model, cells)$cluster)
+  expect_identical(model$recipe$state_markers, "CD14")
+  expect_identical(TOC(cells, 2, markers = c("CD3", "CD14"))$markers, c("CD3", "CD14"))
+
+  report <- audit(cells, model$labels)
+  expect_identical(report$state_markers, "CD14")
+  medians <- c(tapply(cells$CD14, model$labels, median))
+  expect_equal(report$medians[, "CD14"], medians, tolerance = 1e-6)
+  page <- readLines(to_html(report, withr::local_tempfile()))
+  expect_match(page, "summarised, and not clustered: CD14", all = FALSE)
+
+  path <- withr::local_tempfile(fileext = ".csv")
+  write.csv2(panel, path)
+  cohort <- run_cohort(folder, model = TOC(n_clusters = 4), panel = path, verbose = FALSE)
+  expect_true("CD14_median" %in% names(cohort$clusters))
+})
+
+test_that("a spillover matrix is taken as a matrix, a file, or what read.csv() makes of it", {
+  folder <- simulated_folder()
+  read <- function(...) read_fcs(folder, verbose = FALSE, ...)
+  channels <- c("CD4", "HLA-DR")
+  spillover <- matrix(c(1, 0.01, 0.2, 1), 2, dimnames = list(NULL, channels))
+  linear <- as.matrix(read(transform = "none")[channels])
+  path <- withr::local_tempfile(fileext = ".csv")
+  write.csv(`rownames<-`(spillover, channels), path)
+  for (given in list(spillover, path, read.csv(path), read.csv(path, row.names = 1))) {
+    cells <- read(transform = "none", compensate = given)
+    expect_equal(c(as.matrix(cells[channels])), c(linear %*% solve(spillover)), tolerance = 1e-5)
+  }
+  expect_identical(read(recipe = attr(cells, "recipe"))$CD4, cells$CD4)
+  expect_refusal(read(compensate = unname(spillover)), "compensate")
+})

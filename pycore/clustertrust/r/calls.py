@@ -363,6 +363,7 @@ def _audit(report: ct.Audit) -> Result:
             "populations": None if populations is None else _per_class(populations, order),
             "overlap": report.overlap.to_numpy(),
             "medians": report.medians.to_numpy(),
+            "state_markers": np.array(report.state_markers, object),
             "borders": with_factors(report.borders, order, "cluster", "other"),
             "preview": with_factors(report.preview, order, "cluster"),
         }

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from clustertrust._utils.markers import STATE_MARKERS
 from clustertrust._utils.matrix import check_matrix, match_markers
 from clustertrust.io.atomic import ANY_MODE
 from clustertrust.io.fcs.provenance import recipe_of
@@ -54,14 +55,16 @@ def _cells(
     is_transposed: bool,
     markers: list[str] | None,
     wanted: dict[str, Any] | None,
+    state: list[str],
     origin: Any,
     keep_sparse: bool,
 ) -> Any:
     if wanted is not None:  # R has put those that it found in order, before any copy was made
         match_markers(pd.Index(wanted["found"]), pd.Index(wanted["names"]), wanted["is_fitted"])
-    recipe = None
+    recipe, attrs = None, {STATE_MARKERS: state} if state else {}
     if isinstance(values, pd.DataFrame):
-        recipe = origin and _recipe(values.set_axis(markers or values.columns, axis=1), **origin)
+        named = values.set_axis(markers or values.columns, axis=1)
+        recipe = origin and _recipe(named, origin["events"], origin["attrs"] | attrs)
         # Such a table was float32 until R widened it, so this gives Python's very numbers.
         was_single = recipe is not None and not recipe["raw"]
         values = values.to_numpy(np.float32 if was_single else np.float64)
@@ -71,8 +74,7 @@ def _cells(
     if sparse.issparse(values):  # only a DataFrame carries names
         values = check_matrix(values, min_cells=1).values
     cells = pd.DataFrame(values, columns=markers, copy=False)
-    if origin is not None:
-        cells.attrs = origin["attrs"] | {"recipe": recipe}
+    cells.attrs = attrs if origin is None else origin["attrs"] | attrs | {"recipe": recipe}
     return cells
 
 

@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 
 import clustertrust as ct
+from clustertrust.cli import main
 
 TYPE, STATE = ["CD3", "CD4", "CD8", "CD19"], ["CD45RA", "CD14"]
 PANEL = pd.DataFrame({"antigen": STATE + TYPE, "marker_class": ["state"] * 2 + ["type"] * 4})
@@ -33,8 +34,8 @@ def test_only_type_markers_are_clustered(cells, model):
     assert sorted(plain) == sorted(model.feature_names_in_) == sorted(TYPE)
     np.testing.assert_array_equal(model.labels_, ct.TOC(4).fit_predict(plain))
     assert sorted(ct.TOC(2).fit(cells[STATE]).feature_names_in_) == sorted(STATE)
-    runs = ct.ensemble(lambda X: np.full(len(X), X.shape[1]), cells, n_runs=2, subsample=0.9)
-    assert runs[0].max() == len(TYPE)
+    runs = ct.ensemble(lambda X: np.full(len(X), X.shape[1]), cells, subsample=0.95)
+    assert np.nanmax(runs[0]) == len(TYPE)
 
 
 def test_an_audit_gives_their_medians(cells, model, tmp_path):
@@ -52,3 +53,15 @@ def test_an_audit_gives_their_medians(cells, model, tmp_path):
 def test_they_can_be_plotted(cells, model):
     assert ct.plot.scatter(cells, model.annotate(), x="CD3", y="CD14").get_ylabel() == "CD14"
     pyplot.close("all")
+
+
+def test_a_cohort_and_its_saved_model_summarise_them(folder, cells, model, tmp_path):
+    PANEL.to_excel(tmp_path / "panel.xlsx", index=False)
+    first, second = tmp_path / "first", tmp_path / "second"
+    run = ["run", str(folder), "--no-copies", "-o"]
+    assert main([*run, str(first), "-k", "4", "--panel", str(tmp_path / "panel.xlsx")]) == 0
+    assert main([*run, str(second), "--model", str(first / "model.ct")]) == 0
+    expected = cells.groupby(model.labels_).median().add_suffix("_median")
+    for results in (first, second):
+        clusters = pd.read_csv(results / "clusters.csv")
+        np.testing.assert_allclose(clusters[expected.columns], expected, rtol=1e-6)

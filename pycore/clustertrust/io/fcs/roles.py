@@ -90,9 +90,10 @@ _ROLES_BY_EITHER_NAME = {
     ),
     Role.RESULT: (
         r"^((true|manual|gate|cell|original|orig|meta|omiq) ?)?(cluster(ing)?|state|confidence|"
-        r"label|population|sample|file|event|batch|gate|class|filter|flag|cell ?type|original|"
+        r"label|population|sample|file|event|batch|gate|filter|flag|cell ?type|original|"
         r"cell|barcode(?= ?id)|bc(?= ?id))s? ?(ids?|index|number|num|no|name|old)?( ?\d+)?$"
-        r"|\b((t|bh|opt|vi|fit) ?sne|umap|r?phenograph|flowsom|fsom|leiden|louvain|k ?means|"
+        r"|^(individual|patient|donor|condition)( ?id)?$|^(pca ?\d+|leiden|louvain)$"
+        r"|\b((t|bh|opt|vi|fit) ?sne|umap|r?phenograph|flowsom|fsom|k ?means|"
         r"x ?shift|trimap|pacmap|phate|embedsom|peacoqc|flowai|(meta ?)?cluster ?ids?|"
         r"metacluster(ing|s)?|pseudotime|mahalanobis|bead ?dist|(bc )?separation dist)"
         r"([xy]|\d+)?\b"
@@ -101,27 +102,31 @@ _ROLES_BY_EITHER_NAME = {
 # Names that leave no doubt, whatever the vendor's words around them.
 _SURE_VIABILITY = re.compile(
     r"live ?(or |and )?dead|dead ?live|viab|viakrome|viobility|zombie|ghost ?dye|sytox|cisplatin|"
-    r"propidium|\b(7 ?aad|draq ?7|fv[sd] ?\d*|cis ?pt|to ?pro ?3|helix ?np|l d|dcm)\b"
+    r"propidium|vivid|phantom ?dye|live ?or ?dye|"
+    r"\b(7 ?aad|draq ?7|fv[sd] ?\d*|cis ?pt|to ?pro ?3|helix ?np|l d|dcm)\b"
 )
 _ROLES_BY_SURE_NAME = {
     Role.BARCODE: r"\bbarcod",
     Role.DNA: r"intercalator|iridium|hoechst|draq ?5|dye ?cycle|fx ?cycle",
     Role.AUTOFLUORESCENCE: r"\bauto ?fl",
 }
-_ANTIGEN = re.compile(r"\b(cd ?\d|hla|tcr|ig[adegm]\b|ly ?6|ter ?119|b220|nk1|gr ?1|f4 80|epcam)")
+_ANTIGEN = re.compile(
+    r"\b(cd ?\d|hla|tcr|ig[adegm]\b|ly ?6|ter ?119|b220|nk1|gr ?1|f4 80|epcam|"
+    r"c[cx]+r ?\d|siglec|annexin|caspase|bdca|fc[eg])"
+)
 # Names that count only if nothing else is left but `_FILLER`.
 _ROLES_BY_WHOLE_NAME = {
-    Role.VIABILITY: r"live|dead|ld|ghost|dapi|aqua|pi|amine",
-    Role.DNA: r"dna ?[12]?|ir",
-    Role.BEAD: r"(eq ?[46]? ?)?beads? ?\d?|eq ?[46]?",
-    Role.BARCODE: r"((cd ?45|b2m|cd ?298) )?(m?bc|mcb|fcb) ?\d{0,2}( cd ?45)?",
+    Role.VIABILITY: r"live|dead|ld(aqua|blue|nir|violet)?|ghost|dapi|aqua|pi|amine",
+    Role.DNA: r"dna ?[12]?|(ir )?cell id( ir)?|ir dna|dna ir",
+    Role.BEAD: r"(eq ?[46]? ?|count(ing)? )?beads? ?\d?|eq ?[46]?",
+    Role.BARCODE: r"((cd ?45|b2m|cd ?298) )?(m?bc|mcb|fcb) ?\d{0,3}( cd ?45)?",
     Role.BACKGROUND: r"(\d{3} ?)?(bckg|bkg|background|environ)( ?\d{3}(di)?)?",
     Role.UNSTAINED: r"(empty|blank|unused|unstained|open|none|not used|no stain) ?\d{0,2}",
-    Role.AUTOFLUORESCENCE: r"af( colou?r)? ?\d?",
+    Role.AUTOFLUORESCENCE: r"af( colou?r)? ?[1-5]?",
 }
 _FILLER = re.compile(
-    r"\b(dump|lin|lineage|and|cells?|dye|stain|marker|channel|content|fix|fixable|norm|near ir|"
-    r"nir|far|uv|violet|blue|green|yellow|orange|red|(?<!^)aqua|[3-8]\d\d)\b"
+    r"\b(dump|lin|lineage|and|cells?(?! id)|dye|stain|marker|channel|content|fix|fixable|norm|"
+    r"near ir|nir|far|uv|violet|blue|green|yellow|orange|red|(?<!^)aqua|[1-8]\d\d)\b"
 )
 # What an isotope is used for when no antibody is named beside it.
 _ROLES_BY_ELEMENT = {"ir": Role.DNA, "ce": Role.BEAD, "pd": Role.BARCODE}
@@ -240,7 +245,8 @@ def _stain_role(stain: str) -> Role:
     if (tag := isotope(stain)) and not rest:
         return _ROLES_BY_ELEMENT.get(tag[0], Role.MARKER)
     has_antigen = bool(_ANTIGEN.search(name))
-    if _SURE_VIABILITY.search(name):
+    # Rhodium's intercalator enters only dead cells, and iridium's stains them all.
+    if _SURE_VIABILITY.search(name) or (tag and tag[0] == "rh" and "intercalator" in name):
         return Role.DUMP if has_antigen else Role.VIABILITY
     for role, pattern in _ROLES_BY_SURE_NAME.items():
         if re.search(pattern, name) and (role is Role.BARCODE or not has_antigen):
@@ -289,13 +295,14 @@ def _lesser_measures(file: FcsFile) -> list[int]:
         detector = uncompensated(channel.detector)
         stem, measure = pulse(detector)
         measure = _keyword(file, column, "feature") or measure
-        if measure in ("width", "time to peak"):
+        if measure == "width":
             lesser.append(column)
         elif stem != detector:
             # Analogue instruments name, amplify and compensate the height, and not the area.
             is_logarithmic = bool(channel.decades) or words(detector).endswith("log")
             is_compensated = detector != channel.detector
-            merit = is_compensated, _is_named(channel), is_logarithmic, measure != "height"
+            rank = {"time to peak": 0, "height": 1}.get(str(measure), 2)
+            merit = rank > 0, is_compensated, _is_named(channel), is_logarithmic, rank
             by_detector[marker_key(stem)].append((merit, column))
     for measures in by_detector.values():
         best = max(merit for merit, _ in measures)
@@ -312,7 +319,7 @@ def _uncompensated_copies(file: FcsFile) -> list[int]:
 def _numberings(file: FcsFile, probe: np.ndarray, markers: list[int]) -> list[int]:
     """Channels that no detector made, and that number clusters or events among fractional ones."""
     whole = [column for column in markers if (probe[:, column] % 1 == 0).all()]
-    if 2 * len(whole) >= len(markers):
+    if len(whole) == len(markers):  # counts, which any antigen may have too
         return []
 
     def is_numbering(channel: Channel, values: np.ndarray) -> bool:

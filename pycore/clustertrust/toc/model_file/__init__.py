@@ -192,8 +192,11 @@ def _read_arrays(file: BinaryIO) -> dict[str, np.ndarray]:
 
 
 def _recipe(stored: Any, markers: pd.Index | None) -> Recipe | None:
-    recipe = None if stored is None else check_recipe(stored)
-    if recipe is not None and (markers is None or recipe["markers"] != markers.tolist()):
+    if stored is None:
+        return None
+    recipe = check_recipe(stored)
+    clustered = [name for name in recipe["markers"] if name not in recipe["state_markers"]]
+    if markers is None or clustered != markers.tolist():
         raise ValueError("its recipe is for other markers")
     return recipe
 

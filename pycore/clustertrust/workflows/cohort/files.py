@@ -74,7 +74,7 @@ def draw_sample(
         np.sort(stream(seed, SAMPLE_STREAM, number).choice(own.cells(), share, replace=False))
         for number, (own, share) in enumerate(zip(screened, shares, strict=True))
     ]
-    jobs = list(zip(plan.readings, events, strict=True))
+    jobs = [(reading, own, True) for reading, own in zip(plan.readings, events, strict=True)]
     values = np.concatenate(run_jobs(_read_finite, jobs, "Sampling", use_threads=False))
     index = event_index([file.sample for file in files], events)
     cells = pd.DataFrame(values, index, plan.recipe["markers"], copy=False)
@@ -140,7 +140,7 @@ def _screen_file(reading: Reading) -> Screening:
 
     def check(run: slice) -> None:
         if not np.isfinite(stored_values(reading.file, read_records(reading.file, run))).all():
-            _read_finite(reading, np.arange(run.start, run.stop))
+            _read_finite(reading, np.arange(run.start, run.stop), with_state=True)
 
     map_threads(check, blocks(reading.file))
     return Screening(count_kinds(codes), np.packbits(codes == CELL))
@@ -152,10 +152,12 @@ def _marked(table: pd.DataFrame, recipe: Recipe, file: FcsFile, codes: np.ndarra
     return (sources.with_flags({file.sample: codes}) if recipe["cleanup"] else sources).mark(table)
 
 
-def _read_finite(reading: Reading, events: np.ndarray) -> np.ndarray:
+def _read_finite(reading: Reading, events: np.ndarray, with_state: bool = False) -> np.ndarray:
     cells = read_file(reading, events)
     try:
-        return check_matrix(cells, min_cells=0).values
+        return check_matrix(
+            cells, min_cells=0, markers=cells.columns if with_state else None
+        ).values
     except ValueError as error:
         parts = [str(reading.file.path) if p == Option("X") else p for p in message_of(error).parts]
         raise ValueError(Message(*parts)) from None

@@ -12,6 +12,7 @@ from pandas.api.types import union_categoricals
 from sklearn.base import clone
 
 from clustertrust._utils.devices import check_device
+from clustertrust._utils.markers import state_table
 from clustertrust._utils.matrix import MAX_CELLS, check_matrix
 from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust._utils.options import check_count, check_flag
@@ -26,6 +27,7 @@ from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.fcs.writing import copy_paths
 from clustertrust.io.flowjo.reading import gate_files
 from clustertrust.io.output_folder import staged_results
+from clustertrust.io.sheets import Sheet
 from clustertrust.io.spreadsheets import write_csv
 from clustertrust.preprocessing.recipe import Cofactor, check_same_recipe, require_recipe
 from clustertrust.toc.estimator import TOC, load
@@ -81,9 +83,10 @@ def run_cohort(
     markers: Iterable[str] | None = None,
     transform: str | None = None,
     cofactor: Cofactor | None = None,
-    compensate: bool | None = None,
+    compensate: bool | Sheet | None = None,
     copies: bool = True,
     verbose: bool = True,
+    panel: Sheet | None = None,
     clean: Clean | None = None,
     dataset: int | None = None,
     offsets: str | None = None,
@@ -112,7 +115,7 @@ def run_cohort(
         The gates to learn, as for `read_gates`.
     sample_size : int, default=500000
         The cells held in memory, to fit and audit. A smaller cohort is used whole.
-    markers, transform, cofactor, compensate, clean, dataset, offsets
+    markers, transform, cofactor, compensate, panel, clean, dataset, offsets
         As for `read_fcs`.
     copies : bool, default=True
         Whether `folder` gets the labelled copies, which are as large as the files.
@@ -139,6 +142,7 @@ def run_cohort(
         "transform": transform,
         "cofactor": cofactor,
         "compensate": compensate,
+        "panel": panel,
         "clean": clean,
     }
     plan = _plan(files, model, markers, options)
@@ -271,7 +275,7 @@ def _analyse(
         assignments = model.model_.predictor.predict(cells.values, model.device)
     else:
         assignments = model.fit(sample).model_.assignments
-    report = describe(model.model_, cells, assignments)
+    report = describe(model.model_, cells, assignments, state_table(sample))
     Sources.of_table(sample).mark(report.cells)
     del sample, cells
     state_counts, samples = label_files(model.model_.predictor, model.device, plan, targets)
