@@ -30,7 +30,7 @@ FURTHER_CYTOMETRY = {
 THIRTEEN_SETS = CYTOMETRY | FURTHER_CYTOMETRY
 SCRNA_SEQ = {"Zheng_sorted_PBMC": 10, "Worm_neuron": 10, "Mixology_RNAmix": 7}
 SIMULATED_CLUSTERS = 22
-NOT_MARKERS = ["label", "sample", "batch", "condition"]
+NOT_MARKERS = ["label", "sample", "batch", "condition", "control"]
 
 
 def data_folder() -> Path | None:
@@ -49,7 +49,8 @@ def load_table(name: str, seed: int = 0, most_cells: int | None = None) -> pd.Da
     folder = data_folder()
     if folder is None:
         raise SystemExit(f"Set {FOLDER_VARIABLE} to the folder that holds labelled/.")
-    table = pd.read_parquet(folder / "labelled" / f"{name}.parquet")
+    path = folder / "labelled" / f"{name}.parquet"
+    table = pd.read_parquet(path if path.exists() else folder / "batches" / path.name)
     return table.sample(frac=1, random_state=seed).iloc[:most_cells].reset_index(drop=True)
 
 
