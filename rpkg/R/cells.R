@@ -79,7 +79,8 @@ read_cells <- function(X, ..., like = NULL, columns = NULL, keep_sparse = FALSE)
       values = value_parts(values), is_transposed = data$is_transposed,
       markers = if (is_named) verbatim(as.list(markers)),
       wanted = wanted_parts(wanted, found, is_fitted = !is.null(like$markers)),
-      state = verbatim(as.list(state)), origin = origin_parts(X, data$events), keep_sparse = keep_sparse
+      state = verbatim(as.list(state)), origin = origin_parts(X, data$events),
+      keep_sparse = keep_sparse
     ),
     n = dim(values)[3 - by_marker], n_markers = dim(values)[by_marker] - length(state),
     markers = markers[!markers %in% state],

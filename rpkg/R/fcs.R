@@ -24,9 +24,9 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #'   `"available"` applies every matrix that there is, with neither check. A spillover matrix with
 #'   channel names on its columns, or its data frame or file, takes the place of the files' own.
 #' @param clean `TRUE`, the default, leaves out the debris, doublets, dead cells and beads that
-#'   [flag_events()] finds. A list switches single steps off or gives their thresholds, in the files'
-#'   linear units, as in `list(debris = 30000, doublet = FALSE)`. The other steps are `dead` and
-#'   `bead`. [plot_cleanup()] draws the gates.
+#'   [flag_events()] finds. A list switches single steps off or gives their thresholds, in the
+#'   files' linear units, as in `list(debris = 30000, doublet = FALSE)`. The other steps are `dead`
+#'   and `bead`. [plot_cleanup()] draws the gates.
 #' @param raw Give every event and channel as stored.
 #' @param recipe A model's `recipe`, to read new files as its own were read. It takes the place of
 #'   the defaults above.

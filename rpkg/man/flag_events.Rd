@@ -29,9 +29,9 @@ has been done. Files that would stay uncompensated beside compensated ones are a
 channel names on its columns, or its data frame or file, takes the place of the files' own.}
 
 \item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
-\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'
-linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead} and
-\code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
+\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the
+files' linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead}
+and \code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
 
 \item{recipe}{A model's \code{recipe}, to read new files as its own were read. It takes the place of
 the defaults above.}

@@ -62,9 +62,9 @@ channel names on its columns, or its data frame or file, takes the place of the 
 role such as \code{"viability"}.}
 
 \item{clean}{\code{TRUE}, the default, leaves out the debris, doublets, dead cells and beads that
-\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the files'
-linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead} and
-\code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
+\code{\link[=flag_events]{flag_events()}} finds. A list switches single steps off or gives their thresholds, in the
+files' linear units, as in \code{list(debris = 30000, doublet = FALSE)}. The other steps are \code{dead}
+and \code{bead}. \code{\link[=plot_cleanup]{plot_cleanup()}} draws the gates.}
 
 \item{dataset}{Which data set to read from files that hold several. The default is the first. In
 an LMD file, the second has the same events at full resolution.}
