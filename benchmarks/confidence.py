@@ -18,11 +18,12 @@ import clustertrust as ct
 from clustertrust._compute.cpu import CpuBackend
 from clustertrust._utils.matrix import check_matrix
 from clustertrust.metrics.calibration import calibration_error, calibration_table, is_dominant
+from clustertrust.plot.uncertainty import draw_reliability
 from clustertrust.toc import confidence, fitting
 from clustertrust.toc.model import Model
 from clustertrust.toc.settings import Request, check_settings
 from measuring import report, run_parts
-from reference_data import SCRNA_SEQ, THIRTEEN_SETS, load_labelled, study_of
+from reference_data import SCRNA_SEQ, THIRTEEN_SETS, load_labelled, load_table, markers_of, study_of
 
 SETS = THIRTEEN_SETS | SCRNA_SEQ
 SET_ASIDE = ["Bodenmiller_gated", "MEM_PBMC", "COVID_flow"]  # while the terms were chosen
@@ -31,7 +32,7 @@ MOST_CELLS = 40_000
 FINE = 40
 SHUFFLED_SHARE = 0.1  # clusterings seldom have a plainly wrong label, but an audit may meet many
 TRAINING_CELLS = 5000  # of each trial
-RIDGE = 0.005  # on standardised terms, which go together: it keeps the weights steady between folds
+RIDGE = 0.01  # on standardised terms, which go together: it keeps the weights steady between folds
 LARGE_GATE = 0.05
 PICTURE = Path(__file__).parents[1] / "docs" / "reliability.png"
 
@@ -100,6 +101,8 @@ def fit_without(study: str | None) -> np.ndarray:
         for trial in all_trials()
         if trial.name in THIRTEEN_SETS and study_of(trial.name) != study
     ]
+    # The gates are audited once, and weigh as much as a clustering's seeds together.
+    trials += [trial for trial in trials if trial.kind == "gates"] * (len(SEEDS) - 1)
     terms, factors, is_right = (
         np.concatenate([getattr(trial, part)[:TRAINING_CELLS] for trial in trials])
         for part in ("terms", "factors", "is_right")
@@ -115,7 +118,8 @@ def fit_without(study: str | None) -> np.ndarray:
         gradient = (slopes[:, None] * factors * logistic * (1 - logistic)).ravel() @ terms
         return penalty @ values**2 / 2 - np.log(likelihoods).mean(), gradient + penalty * values
 
-    return minimize(loss_and_gradient, np.zeros(len(penalty)), jac=True, method="L-BFGS-B").x
+    start = np.zeros(len(penalty)) if study is None else fit_without(None)
+    return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
 
 
 def left_out(trial: Trial) -> np.ndarray:
@@ -157,5 +161,44 @@ def held_out() -> None:
     report("Least confident of the large gates", f"{share:.0%}", "at least 70%", share >= 0.7)
 
 
+def picture() -> None:
+    """Redraw the manual's reliability plot, from as many cells of each of the thirteen sets."""
+    from matplotlib.figure import Figure
+
+    tables = {}
+    for kind, title in (("K", "A cluster per gate"), ("40", "40 clusters")):
+        trials = [one for one in all_trials() if one.kind == kind and one.name in THIRTEEN_SETS]
+        tables[title] = calibration_table(
+            np.concatenate([left_out(trial)[:TRAINING_CELLS] for trial in trials]),
+            np.concatenate([trial.is_right[:TRAINING_CELLS] for trial in trials]),
+        )
+    figure = Figure((4.2, 4.2), layout="constrained")
+    draw_reliability(figure.subplots(), tables)
+    figure.savefig(PICTURE, dpi=90)
+
+
+def ranges() -> None:
+    """Name 40 clusters after their commonest gates. Does a name's range hold the gate's share?"""
+
+    def coverage(name: str) -> dict[str, float]:
+        table = load_table(name, most_cells=MOST_CELLS)
+        X, gates = markers_of(table), table["label"]
+        clusters = ct.TOC(FINE).fit_predict(X)
+        names = pd.crosstab(clusters, gates).idxmax(axis=1).reindex(clusters).to_numpy()
+        samples = table.assign(sample=table.get("sample", "all"))["sample"].where(gates.notna())
+        found = ct.audit(X, names, samples=samples).samples.set_index(["sample", "cluster"])
+        truth = 100 * gates.groupby(samples).value_counts(normalize=True).reindex(found.index)
+        found, truth = found[truth > 0], truth[truth > 0]
+        return {
+            "covered": truth.between(found["percent_low"], found["percent_high"]).mean(),
+            "width": (found["percent_high"] - found["percent_low"]).mean(),
+            "error": (found["percent"] - truth).abs().mean(),
+        }
+
+    table = pd.DataFrame(map(coverage, THIRTEEN_SETS), list(THIRTEEN_SETS))
+    table.loc["Thirteen sets"] = table.mean()
+    print(table.to_string(float_format="{:.2f}".format))
+
+
 if __name__ == "__main__":
-    run_parts([constants, held_out], __doc__)
+    run_parts([constants, held_out, picture, ranges], __doc__)

@@ -25,8 +25,8 @@ class Terms(NamedTuple):
 
 
 # Fitted to manual gates by `python benchmarks/confidence.py --only constants`.
-INTERCEPT = 1.84
-WEIGHTS = Terms(distance=-0.76, valley=-2.52, peak=0.75)
+INTERCEPT = 2.67
+WEIGHTS = Terms(distance=-0.46, valley=-2.55, peak=0.55)
 
 # Round values. On the labelled sets, other choices near them changed little.
 N_WALKS = 10  # fewer would doubt every border, though most lie within one population
