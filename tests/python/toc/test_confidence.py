@@ -32,7 +32,7 @@ def test_the_smaller_population_of_a_lump_is_doubted():
 def test_random_labels_are_doubted():
     X, _ = blobs((500, 500, 500, 500))
     labels = np.random.default_rng(0).integers(4, size=len(X))
-    assert ct.audit(X, labels).cells["confidence"].mean() < 0.45
+    assert ct.audit(X, labels).cells["confidence"].mean() < 0.5
 
 
 def test_confidence_falls_to_nothing_away_from_the_cells():

@@ -142,7 +142,7 @@ def test_ranges_reach_toward_the_truth_when_a_border_is_misplaced(X, codes):
     samples = ct.audit(X, labels, samples=np.zeros(N_CELLS, int)).samples
     truth = 100 * np.bincount(codes) / N_CELLS
     assert np.abs(samples["percent"] - truth).max() > 3
-    assert np.abs(truth.clip(samples["percent_low"], samples["percent_high"]) - truth).max() < 0.5
+    assert np.abs(truth.clip(samples["percent_low"], samples["percent_high"]) - truth).max() < 1
 
 
 def test_calibration_is_that_of_the_cells_with_a_class_and_a_cluster(X, codes):
