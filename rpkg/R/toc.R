@@ -3,10 +3,9 @@
 #' Trust Orbit Computation (TOC) clusters the cells, and says which lie inside their cluster
 #' (`MERGE`), on a border (`ORBIT`) or far from all (`ESCAPE`).
 #'
-#' The confidence runs from 0 to 1. It is the chance that a short walk among neighbours ends in the
-#' cell's cluster, lowered where the cell is far from that cluster's centre, in a minority that a
-#' finer cut sets apart, or unlike its neighbours. It ranks cells, and is not the probability of
-#' being right.
+#' The confidence estimates the chance that the cell belongs to the population that dominates its
+#' cluster, as an analyst would gate it. It means the same in every cluster, at any number of
+#' clusters and for new cells. [audit()] with `truth` tests it on your own gates.
 #'
 #' Without `X`, the model is left unfitted. It can then go to [fit()], or serve as the clusterer of
 #' [ensemble()], [choose_k()], [audit()] and [run_cohort()].

@@ -100,10 +100,9 @@ Trust Orbit Computation (TOC) clusters the cells, and says which lie inside thei
 (\code{MERGE}), on a border (\code{ORBIT}) or far from all (\code{ESCAPE}).
 }
 \details{
-The confidence runs from 0 to 1. It is the chance that a short walk among neighbours ends in the
-cell's cluster, lowered where the cell is far from that cluster's centre, in a minority that a
-finer cut sets apart, or unlike its neighbours. It ranks cells, and is not the probability of
-being right.
+The confidence estimates the chance that the cell belongs to the population that dominates its
+cluster, as an analyst would gate it. It means the same in every cluster, at any number of
+clusters and for new cells. \code{\link[=audit]{audit()}} with \code{truth} tests it on your own gates.
 
 Without \code{X}, the model is left unfitted. It can then go to \code{\link[=fit]{fit()}}, or serve as the clusterer of
 \code{\link[=ensemble]{ensemble()}}, \code{\link[=choose_k]{choose_k()}}, \code{\link[=audit]{audit()}} and \code{\link[=run_cohort]{run_cohort()}}.
