@@ -3,7 +3,7 @@ RETICULATE_VERSION <- "1.41.0"
 REQUIREMENTS <- c(
   "flowio>=1.4", "jinja2>=3.1", "joblib>=1.6", "matplotlib>=3.11", "narwhals>=2.31", "numba>=0.68",
   "numpy>=2.5", "openpyxl>=3.1", "pandas>=2.3", "scikit-learn>=1.10", "scipy>=1.18",
-  "threadpoolctl>=3.8", "tqdm>=4.70"
+  "statsmodels>=0.15", "threadpoolctl>=3.8", "tqdm>=4.70"
 )
 CUDA_REQUIREMENTS <- "torch>=2.11"
 FLOWJO_REQUIREMENTS <- "flowkit>=1.3"
