@@ -88,7 +88,7 @@ local_requirements <- function(env = parent.frame()) {
     }
     state$asked <- c(state$asked, packages)
   }
-  local_mocked_bindings(py_require = py_require, .package = "reticulate", .env = env)
+  testthat::local_mocked_bindings(py_require = py_require, .package = "reticulate", .env = env)
   state
 }
 

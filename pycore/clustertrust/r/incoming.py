@@ -153,7 +153,7 @@ def _audit(report: dict[str, Any]) -> Audit:
     """Without its cells. One that an earlier release stored lacks the later tables."""
     clusters = report["clusters"].set_index("cluster")
     index, populations = clusters.index, report["populations"]
-    parts = report | {
+    parts: dict[str, Any] = report | {
         "cells": Sources(mode=report.get("file_mode", ANY_MODE)).mark(pd.DataFrame()),
         "clusters": clusters,
         "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
