@@ -51,7 +51,7 @@ OverlapIndex <- function(X, y = NULL, ..., model_type = "MiniBatchKMeans", kmean
                          random_state = NULL) {
   settings <- own_arguments(except = "y")
   model <- new_result(list(settings = settings), "OverlapIndex")
-  if (missing(X)) unfitted(model, y, ...) else fit(model, X, y, ...)
+  if (missing(X)) unfitted(model, y, NULL, ...) else fit(model, X, y, ...)
 }
 
 #' Fit an Overlap Index, at once or from a stream

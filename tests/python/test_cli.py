@@ -12,7 +12,7 @@ from clustertrust._utils.messages import Message, Option, Term
 from clustertrust.cli import main
 from fcs_files import counts, flowio_file
 
-RESULTS = {"report.html", "clusters.csv", "samples.csv", "model.ct", "labelled"}
+RESULTS = {"report.html", "flagged.csv", "clusters.csv", "samples.csv", "model.ct", "labelled"}
 
 # The command, with a signal that arrives in the middle of the second copy.
 STOPPED_RUN = """
