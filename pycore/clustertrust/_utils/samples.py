@@ -16,7 +16,7 @@ def check_samples(samples: Any, cells: Cells | Labels, n_clusters: int = 1) -> L
     if samples is None:
         if cells.index is None or "sample" not in cells.index.names:
             return None
-        samples = sample_level(cells.index)
+        samples = _sample_level(cells.index)
     encoded = encode_labels(samples, "samples", like=cells, minus_one_is_class=True)
     if not len(encoded.classes):
         raise ValueError(
@@ -36,7 +36,7 @@ def check_samples(samples: Any, cells: Cells | Labels, n_clusters: int = 1) -> L
     return encoded
 
 
-def sample_level(index: pd.Index) -> Any:
+def _sample_level(index: pd.Index) -> Any:
     if not isinstance(index, pd.MultiIndex):
         return index.get_level_values("sample")
     level = index.names.index("sample")  # by its codes, as a name for each cell would be slow

@@ -29,6 +29,7 @@ class AuditTables:
     versions: dict[str, str]
     note: str = ""
     calibration: pd.DataFrame | None = None
+    validation: pd.DataFrame | None = None
     histograms: pd.DataFrame | None = None
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None

@@ -14,6 +14,10 @@ from clustertrust.preprocessing.cleanup.gates import WHAT, describe_gate
 from clustertrust.preprocessing.recipe import NONE, check_recipe
 
 MOST_PAIRS, MOST_NAMED, MOST_MARKERS = 5, 8, 200
+GATES_METHOD = (
+    " Named populations and their confidence come instead from a neural network that was trained "
+    "on gated cells, and calibrated on held-out ones."
+)
 
 
 def headline_figures(report: AuditTables) -> dict[str, str]:
@@ -66,6 +70,7 @@ def methods(report: AuditTables) -> str:
     state = f"These state markers were summarised, and not clustered: {state}. " if state else ""
     preparation = f"{_preparation(report.recipe)} {cleanup(report)}".strip()
     cake = f" CAKE scores come from {settings['n_runs']} runs." if settings["n_runs"] else ""
+    gates = "" if report.validation is None else GATES_METHOD
     return (
         f"The clustering was audited with {versions[0]} ({', '.join(versions[1:])}), with seed "
         f"{report.seed} on device {settings['device']}. {preparation} Distances "
@@ -75,7 +80,7 @@ def methods(report: AuditTables) -> str:
         f"{settings['n_landmarks']:,}). A cell counts as confident from "
         f"{settings['min_confidence']:g}. Separation was scored by the Overlap Index and the gap "
         "statistic. Two clusters were said to look like one population if they touch in the graph "
-        f"and the density of cells does not dip between them.{cake}"
+        f"and the density of cells does not dip between them.{cake}{gates}"
     )
 
 

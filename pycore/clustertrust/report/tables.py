@@ -13,7 +13,7 @@ from clustertrust.preprocessing.cleanup.gates import KINDS, WHAT
 from clustertrust.preprocessing.recipe import check_recipe
 
 MOST_ROWS, MOST_MARKERS = 2000, 100
-TEXT, COUNT, PERCENT, SCORE, LEVEL = "", ",.0f", ".1f", ".2f", ".3g"
+TEXT, COUNT, PERCENT, SHARE, SCORE, LEVEL = "", ",.0f", ".1f", ".1%", ".2f", ".3g"
 
 # By column: its heading and its format.
 CLUSTER_COLUMNS = {
@@ -35,6 +35,7 @@ SAMPLE_COLUMNS = {
     "percent": ("% of the sample", ".2f"),
     "percent_low": ("Range from", ".2f"),
     "percent_high": ("to", ".2f"),
+    "expected_error": ("Expected error", SHARE),
     "n_escape": ("ESCAPE cells", COUNT),
     "n_confident": ("Confident cells", COUNT),
     "percent_confident": ("% of its confident cells", ".2f"),
@@ -45,6 +46,14 @@ FLAGGED_COLUMNS = {
     "n_cells": ("Cells", COUNT),
     **{kind: (f"{WHAT[kind].capitalize()} %", PERCENT) for kind in KINDS[1:]},
     "note": ("Gates of its own", TEXT),
+}
+VALIDATION_COLUMNS = {
+    "cluster": ("Population", TEXT),
+    "n_cells": ("Held-out cells", COUNT),
+    "precision": ("Precision", SHARE),
+    "recall": ("Recall", SHARE),
+    "f1": ("F1", ".3f"),
+    "held_out": ("Held out by", TEXT),
 }
 POPULATION_COLUMNS = {
     "class": ("Known class", TEXT),
@@ -108,6 +117,10 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
         tables["left_out"] = _table([("Why", TEXT, list(left_out)), ("Channels", TEXT, channels)])
     if report.samples is not None:
         tables["samples"] = _select(report.samples, SAMPLE_COLUMNS)
+    if report.validation is not None:
+        tables["validation"] = _select(report.validation, VALIDATION_COLUMNS)
+        if report.samples is not None:
+            tables["errors"] = _errors(report.samples)
     if (flagged := report.flagged) is not None:
         shares = {kind: 100 * flagged[f"n_{kind}"] / flagged["n_events"] for kind in KINDS[1:]}
         shown = flagged if flagged["note"].any() else flagged.drop(columns="note")
@@ -118,6 +131,13 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
     if report.calibration is not None:
         tables["calibration"] = _select(report.calibration, CALIBRATION_COLUMNS)
     return tables
+
+
+def _errors(samples: pd.DataFrame) -> Table:
+    """Samples by clusters. Every sample has a row for each cluster, in one order."""
+    by_cluster = samples.groupby("cluster", sort=False)["expected_error"]
+    columns = [(name, SHARE, errors) for name, errors in islice(by_cluster, MOST_MARKERS)]
+    return _table([("Sample", TEXT, samples["sample"].unique()), *columns])
 
 
 def _select(frame: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> Table:

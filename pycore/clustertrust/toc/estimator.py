@@ -380,9 +380,7 @@ class TOC(ClusterMixin, BaseEstimator):
         self.n_clusters_, self.n_features_in_ = model.partition.centers.shape
         self.clusters_ = model.partition.names.copy()
         self.cluster_centers_ = model.partition.centers.copy()
-        self.validation_ = None
-        if model.gates is not None:
-            self.validation_ = model.gates.validation.table(model.request.names)
+        self.validation_ = model.validation
         if model.has_cells:
             self._adopt_cells(model.assignments)
         unit = 1 if model.request.settings.standardize else index.scaler.factors[0]

@@ -55,6 +55,10 @@ class Model:
             )
 
     @property
+    def validation(self) -> pd.DataFrame | None:
+        return None if self.gates is None else self.gates.validation.table(self.request.names)
+
+    @property
     def predictor(self) -> Predictor:
         parts = self.graph.index, self.partition, self.request.settings.merge_threshold
         if self.gates is None:

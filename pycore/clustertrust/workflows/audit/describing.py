@@ -62,6 +62,7 @@ def describe(
         settings={name: getattr(model.request.settings, name) for name in GRAPH_SETTINGS}
         | {"min_confidence": MIN_CONFIDENCE, "n_runs": 0, "device": model.device},
         seed=seed,
+        validation=None if model.validation is None else model.validation.reset_index(),
         histograms=histogram_table(cells),
         versions={"clustertrust": __version__, "Python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},

@@ -29,7 +29,8 @@ class Audit(AuditTables):
     samples : DataFrame or None
         A row per "sample" and "cluster": "n_cells" and their "percent" of the sample's labelled
         cells, and "n_confident" and "percent_confident" among its confident cells alone. The range
-        that doubtful cells allow is "percent_low" to "percent_high". "n_escape" counts outliers.
+        that doubtful cells allow is "percent_low" to "percent_high". "n_escape" counts outliers,
+        and "expected_error" is the share of the cells that is expected to belong elsewhere.
     metadata : DataFrame or None
         The sample sheet, indexed by "sample". Its columns and short names are in `samples` too.
         Where it gave short names, "file" holds the names that the cells have.
@@ -39,6 +40,8 @@ class Audit(AuditTables):
         With `truth`, a row for each tenth of confidence, from "low" to "high", that has known
         cells: "n_cells", their "mean_confidence", and the "share_right", which are of the
         commonest class in their cluster.
+    validation : DataFrame or None
+        For a cohort that was labelled from gates, `TOC.validation_`, with the column "cluster".
     overlap : DataFrame
         Clusters by clusters: the share of the row's cells that do not overlap the column.
     borders : DataFrame

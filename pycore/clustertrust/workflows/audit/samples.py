@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clustertrust._utils.labels import Labels, encode_labels
-from clustertrust._utils.matrix import Cells
+from clustertrust._utils.labels import Labels
+from clustertrust._utils.samples import check_samples
 from clustertrust._utils.tables import count_table
 from clustertrust.io.fcs.sources import Sources
+from clustertrust.toc.tables import error_table
 
 MIN_CONFIDENCE = 0.5
-MAX_ROWS = 10_000_000
 # A range takes a cell's chance of being right as its confidence to this power. That about doubles
 # the errors, as confidence may be off by as much in a new study.
 CAUTION = 2
@@ -27,25 +27,9 @@ def sample_table(
     """
     names = pd.Index(clusters, tupleize_cols=False)
     codes = names.get_indexer(cells["cluster"]).astype(np.int32)
-    samples = encode_labels(_sample_level(cells.index), "samples", minus_one_is_class=True)
-    return count_by_sample(samples, Labels(codes, names.to_numpy(), None), cells, min_confidence)
-
-
-def check_samples(samples: Any, cells: Cells, n_clusters: int) -> Labels | None:
-    """The user's samples, or else those in the index that `read_fcs` made."""
-    if samples is None:
-        if cells.index is None or "sample" not in cells.index.names:
-            return None
-        samples = _sample_level(cells.index)
-    encoded = encode_labels(samples, "samples", like=cells, minus_one_is_class=True)
-    if not len(encoded.classes):
-        raise ValueError("samples is missing for every cell. Leave it out, or name the samples.")
-    if len(encoded.classes) * n_clusters > MAX_ROWS:
-        raise ValueError(
-            f"{len(encoded.classes):,} samples of {n_clusters:,} clusters are past the limit of "
-            f"{MAX_ROWS:,} counts. Check that samples holds sample names and not cell names."
-        )
-    return encoded
+    labels = Labels(codes, names.to_numpy(), cells.index)
+    samples: Any = check_samples(None, labels)
+    return count_by_sample(samples, labels, cells, min_confidence)
 
 
 def count_by_sample(
@@ -74,9 +58,6 @@ def count_by_sample(
 
     n_cells, n_confident = count(True), count(confidence >= min_confidence)
     columns = {
-        "sample": samples.classes.repeat(shape[1]),
-        "cluster": np.tile(labels.classes, shape[0]),
-        "n_cells": n_cells,
         "percent": percent(n_cells, n_cells),
         "n_confident": n_confident,
         "percent_confident": percent(n_confident, n_confident),
@@ -84,7 +65,10 @@ def count_by_sample(
         "percent_high": percent(n_cells + doubt(runner_up), n_cells),
         "n_escape": count(cells["state"] == "ESCAPE"),
     }
-    return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
+    table = error_table(samples, labels, confidence)
+    errors = table.pop("expected_error")
+    columns = {name: column.ravel() for name, column in columns.items()}
+    return table.assign(**columns, expected_error=errors)
 
 
 def add_empty_samples(table: pd.DataFrame, sources: Sources) -> pd.DataFrame:
@@ -99,10 +83,3 @@ def add_empty_samples(table: pd.DataFrame, sources: Sources) -> pd.DataFrame:
     return pd.concat([table, *rows]).sort_values(
         "sample", key=lambda samples: samples.map(places), kind="stable", ignore_index=True
     )
-
-
-def _sample_level(index: pd.Index) -> Any:
-    if not isinstance(index, pd.MultiIndex):
-        return index.get_level_values("sample")
-    level = index.names.index("sample")  # by its codes, as a name for each cell would be slow
-    return pd.Categorical.from_codes(index.codes[level], pd.Index(list(index.levels[level])))

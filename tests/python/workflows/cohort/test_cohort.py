@@ -134,6 +134,12 @@ def test_a_model_with_named_clusters(inputs, tmp_path):
         == model.annotate(cells)["cluster"].value_counts().to_dict()
     )
     assert pd.read_csv(tmp_path / "clusters.csv")["cluster"].tolist() == ["'=T", "other"]
+    errors = model.expected_error(cells)["expected_error"]
+    written = pd.read_csv(tmp_path / "samples.csv")["expected_error"]
+    np.testing.assert_allclose(written, errors, atol=1e-6)
+    section = (tmp_path / "report.html").read_text().split('<h2 id="gates">')[1].split("<h2")[0]
+    for share in [*errors, *model.validation_["precision"], *model.validation_["recall"]]:
+        assert f">{share:.1%}<" in section
     assert set(contents(tmp_path)) == {
         "report.html",
         "clusters.csv",
