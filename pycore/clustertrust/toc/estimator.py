@@ -94,10 +94,9 @@ class TOC(ClusterMixin, BaseEstimator):
     states_ : ndarray of shape (n_cells,)
         "MERGE" inside a cluster, "ORBIT" on a border and "ESCAPE" for an outlier.
     confidence_ : ndarray of shape (n_cells,)
-        From 0 to 1: the chance that a 3-step walk on the trust graph ends in the cell's cluster,
-        lowered where the cell is far from that cluster's centre, in a minority that a finer cut
-        sets apart, or unlike its neighbours. It ranks cells, and is not the probability of being
-        right.
+        The estimated chance that the cell belongs to the population that dominates its cluster,
+        as an analyst would gate it. It means the same in every cluster, at any number of clusters
+        and for new cells. `audit` with `truth` tests it on your own gates.
     runner_up_ : ndarray of shape (n_cells,)
         The next best cluster. With a single cluster it is -1.
     clusters_ : ndarray of shape (n_clusters_,)
