@@ -20,7 +20,7 @@ import os, sys
 from clustertrust.cli import main
 from clustertrust.io.fcs import writing
 
-def append_and_stop(file, channels, numbers, stream):
+def append_and_stop(file, channels, stream):
     stream.write(b"FCS3.1")
     if file.sample == "b":
         os.kill(os.getpid(), int(sys.argv[1]))
