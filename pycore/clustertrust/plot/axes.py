@@ -37,8 +37,13 @@ def prepare(ax: Axes | None, width: float, height: float) -> Axes:
     ]
 
 
-def prepare_row(given: Any, n_axes: int, width: float, height: float) -> list[Axes]:
-    """The user's sequence of axes, or new ones side by side in a figure of this many inches."""
+def prepare_row(
+    given: Any, n_axes: int, width: float, height: float, n_columns: int | None = None
+) -> list[Axes]:
+    """The user's sequence of axes, or new ones side by side in a figure of this many inches.
+
+    The row wraps after `n_columns`.
+    """
     if given is None:
         from matplotlib import pyplot
 
@@ -51,7 +56,9 @@ def prepare_row(given: Any, n_axes: int, width: float, height: float) -> list[Ax
         raise ValueError(f"This picture takes {n_axes} axes, but ax holds {len(row)}.")
     else:
         return list(row[:n_axes])
-    return list(figure.subplots(1, n_axes, squeeze=False)[0])
+    n_columns = n_columns or n_axes
+    grid = figure.add_gridspec(-(-n_axes // n_columns), n_columns)
+    return [figure.add_subplot(grid[place]) for place in range(n_axes)]
 
 
 class FittedAxes:

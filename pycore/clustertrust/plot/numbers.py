@@ -5,6 +5,7 @@ import pandas as pd
 
 from clustertrust._utils.matrix import Cells
 from clustertrust._utils.seeds import stream
+from clustertrust.plot.tables import sample_matrix
 from clustertrust.preprocessing.cleanup.gates import WHAT
 from clustertrust.toc.states import STATES
 from clustertrust.toc.tables import PERCENT_COLUMNS
@@ -34,11 +35,7 @@ def state_shares(clusters: pd.DataFrame) -> pd.DataFrame:
 
 def abundance_matrix(samples: pd.DataFrame, confident: bool = False) -> pd.DataFrame:
     """Samples by clusters, in percent of each sample's cells or of its confident ones."""
-    rows, sample_names = pd.factorize(samples["sample"])
-    columns, cluster_names = pd.factorize(samples["cluster"])
-    shares = np.full((len(sample_names), len(cluster_names)), np.nan)
-    shares[rows, columns] = samples["percent_confident" if confident else "percent"]
-    return pd.DataFrame(shares, sample_names.rename("sample"), cluster_names.rename("cluster"))
+    return sample_matrix(samples, "percent_confident" if confident else "percent")
 
 
 def within_frame(values: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:

@@ -3,9 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 MEDIAN_SUFFIX = "_median"
+SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ComparisonTables:
+    """What a comparison found, as plain data. `clustertrust.Comparison` describes each part."""
+
+    abundance: pd.DataFrame
+    markers: pd.DataFrame
+    samples: pd.DataFrame
+    column: str
+    method: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +47,13 @@ class AuditTables:
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None
     metadata: pd.DataFrame | None = None
+    sample_medians: pd.DataFrame | None = None
+    comparison: ComparisonTables | None = None
+
+    @property
+    def counts(self) -> pd.DataFrame | None:
+        """The cells in `samples` as clusters by samples, the shape that edgeR and diffcyt take."""
+        return None if self.samples is None else sample_matrix(self.samples, "n_cells").T
 
     @property
     def medians(self) -> pd.DataFrame:
@@ -47,6 +67,17 @@ class AuditTables:
     def state_markers(self) -> list[str]:
         """Those that have medians, and were not clustered."""
         return self.medians.columns[len(self.markers) :].tolist()
+
+
+def sample_matrix(samples: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A column of `Audit.samples`, as samples by clusters."""
+    rows, sample_names = pd.factorize(samples["sample"])
+    columns, cluster_names = pd.factorize(samples["cluster"])
+    values = samples[column].to_numpy()
+    blank = np.nan if values.dtype.kind == "f" else 0
+    matrix = np.full((len(sample_names), len(cluster_names)), blank)
+    matrix[rows, columns] = values
+    return pd.DataFrame(matrix, sample_names.rename("sample"), cluster_names.rename("cluster"))
 
 
 def check_report(report: Any) -> AuditTables:

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from clustertrust.io.atomic import atomic_path
-from clustertrust.plot.tables import AuditTables
+from clustertrust.plot.tables import SIGNIFICANT, AuditTables
 from clustertrust.report import pictures, prose, tables
 
 
@@ -25,6 +25,8 @@ def write_page(report: AuditTables, path: str | os.PathLike[str], title: str, mo
             figures=prose.headline_figures(report),
             findings=prose.findings(report),
             cleanup=prose.cleanup(report),
+            comparison=report.comparison,
+            significant=SIGNIFICANT,
             methods=prose.methods(report),
             min_confidence=report.settings["min_confidence"],
             has_cake="median_cake" in report.clusters,

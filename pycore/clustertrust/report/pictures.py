@@ -11,6 +11,7 @@ from typing import Any
 
 from clustertrust import plot
 from clustertrust._compute.shared_context import restore_warning_filters
+from clustertrust.plot import groups
 from clustertrust.plot.axes import FittedAxes
 from clustertrust.plot.cells import COLOURINGS
 from clustertrust.plot.tables import AuditTables
@@ -48,6 +49,8 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
         jobs["confident_abundance"] = partial(plot.abundance, report, confident=True)
         if "percent_low" in report.samples:  # R may have stored the audit before it had ranges
             jobs["ranges"] = partial(plot.abundance_ranges, report)
+    if (comparison := report.comparison) is not None:
+        jobs["comparison"] = lambda ax: groups.comparison(comparison, ax=ax)[0]
     if report.calibration is not None:
         jobs["reliability"] = partial(plot.reliability, report)
     if report.cleanup_preview is not None:

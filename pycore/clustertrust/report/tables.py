@@ -55,6 +55,19 @@ VALIDATION_COLUMNS = {
     "f1": ("F1", ".3f"),
     "held_out": ("Held out by", TEXT),
 }
+COMPARISON_COLUMNS = {
+    "cluster": ("Cluster", TEXT),
+    "marker": ("Marker", TEXT),
+    "contrast": ("Contrast", TEXT),
+    "effect": ("Change in median", LEVEL),
+    "effect_low": ("95% interval from", LEVEL),
+    "effect_high": ("to", LEVEL),
+    "p_value": ("p", ".2g"),
+    "fdr": ("FDR", ".2g"),
+    "n_samples": ("Samples", COUNT),
+    "caution": ("Caution", TEXT),
+}
+ABUNDANCE_COLUMNS = COMPARISON_COLUMNS | {"effect": ("Change in log2 share", LEVEL)}
 POPULATION_COLUMNS = {
     "class": ("Known class", TEXT),
     "n_cells": ("Cells", COUNT),
@@ -125,6 +138,12 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
         shares = {kind: 100 * flagged[f"n_{kind}"] / flagged["n_events"] for kind in KINDS[1:]}
         shown = flagged if flagged["note"].any() else flagged.drop(columns="note")
         tables["flagged"] = _select(shown.assign(**shares), FLAGGED_COLUMNS)
+    if (comparison := report.comparison) is not None:
+        for name, table, columns in (
+            ("compared_abundance", comparison.abundance, ABUNDANCE_COLUMNS),
+            ("compared_markers", comparison.markers, COMPARISON_COLUMNS),
+        ):
+            tables[name] = _select(table.sort_values("p_value", kind="stable"), columns)
     if report.populations is not None:
         populations = report.populations.rename_axis("class").reset_index()
         tables["populations"] = _select(populations, POPULATION_COLUMNS)
