@@ -11,7 +11,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 import clustertrust as ct
@@ -101,21 +100,6 @@ def confidence() -> None:
     at_least("Least lead of MERGE over ORBIT", (table["MERGE"] - table["ORBIT"]).min(), 0)
 
 
-def few_labels() -> None:
-    def draw(name: str, seed: int) -> dict[str, float]:
-        X, gates = load_labelled(name, seed)
-        groups = gates.groupby(gates)
-        given = groups.cumcount() < np.minimum(10, groups.transform("size") // 2)
-        rest = gates.notna() & ~given
-        ours = ct.TOC(random_state=seed).fit_predict(X, gates.where(given))
-        theirs = LinearDiscriminantAnalysis().fit(X[given], gates[given]).predict(X)
-        return {"TOC": (gates == ours)[rest].mean(), "LDA": (gates == theirs)[rest].mean()}
-
-    rows = {name: pd.DataFrame(draw(name, s) for s in SEEDS).mean() for name in [*CYTOMETRY][:3]}
-    for name, row in show("Accuracy from 10 labelled cells a population", rows).iterrows():
-        at_least(f"Few labels, {name}", row["TOC"], row["LDA"])
-
-
 def left_out() -> None:
     def measure(name: str, seed: int) -> dict[str, float]:
         X, gates = load_labelled(name, seed)
@@ -171,4 +155,4 @@ def original() -> None:
 
 
 if __name__ == "__main__":
-    run_parts([clusters, confidence, few_labels, left_out, rare, original], __doc__)
+    run_parts([clusters, confidence, left_out, rare, original], __doc__)

@@ -23,8 +23,8 @@
 #'   `rival`, `verdict` and marker medians. [summary()] gives it without the medians, and `medians`
 #'   holds those as a matrix.
 #' * `samples`: the cells and the confident cells of each sample and cluster, as counts and
-#'   percentages. The range that doubtful cells allow is `percent_low` to `percent_high`, and
-#'   `n_escape` counts the outliers.
+#'   percentages. The range that doubtful cells allow is `percent_low` to `percent_high`.
+#'   `n_escape` counts the outliers, and `expected_error` is as in [expected_error()].
 #' * `scores`: the gap, the Overlap Index and, with `truth`, those of [ClusterScore()] and the
 #'   `calibration_error`: the mean gap between confidence and the share that is right.
 #' * `populations`: with `truth`, the table of [per_class()].

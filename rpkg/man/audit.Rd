@@ -69,8 +69,8 @@ audit in \code{\link[=stored_result]{stored_result()}}.
 \code{rival}, \code{verdict} and marker medians. \code{\link[=summary]{summary()}} gives it without the medians, and \code{medians}
 holds those as a matrix.
 \item \code{samples}: the cells and the confident cells of each sample and cluster, as counts and
-percentages. The range that doubtful cells allow is \code{percent_low} to \code{percent_high}, and
-\code{n_escape} counts the outliers.
+percentages. The range that doubtful cells allow is \code{percent_low} to \code{percent_high}.
+\code{n_escape} counts the outliers, and \code{expected_error} is as in \code{\link[=expected_error]{expected_error()}}.
 \item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}} and the
 \code{calibration_error}: the mean gap between confidence and the share that is right.
 \item \code{populations}: with \code{truth}, the table of \code{\link[=per_class]{per_class()}}.

@@ -67,6 +67,17 @@ def test_guided_fit_cut_and_ensemble_through_torch(gpu):
         assert ct.ClusterScore(run, truth).to_dict() == ct.ClusterScore(run, run).to_dict()
 
 
+@pytest.mark.parametrize("n_clusters", ["auto", 4])
+def test_gates_through_torch_match_numba(gpu, n_clusters):
+    X, truth = blobs((100, 80, 60, 40))
+    model = ct.TOC(n_clusters, device="cuda").fit(X, np.where(truth < 2, truth, -1))
+    assert ari(truth.clip(max=model.n_clusters_ - 1), model.labels_) == 1
+    labels, chances = model.predict(X), model.predict_proba(X)
+    model.set_params(device="cpu")
+    assert (labels == model.predict(X)).all()
+    assert_allclose(chances, model.predict_proba(X), atol=1e-4)
+
+
 def test_audit_through_torch_matches_numba(gpu):
     X, truth = blobs(gap=6)
     on_cpu, on_gpu = (ct.audit(X, truth, device=device).cells for device in ("cpu", "cuda"))

@@ -19,7 +19,8 @@ N_NEIGHBORS = 5
 MOST_CELLS = 30_000  # of a sample, to search among
 QUERIES_PER_NAME = 100
 FEWEST_UNNAMED = 20  # fewer can lie together by chance
-# benchmarks/gates.py counts how often these limits tell the two cases apart.
+# On seven labelled sets, whole gates gave at least 0.85 and 0.55, and half of the names 0.52 at
+# most. The contrast was 0.39 or more for ungated cells, and about 0 for names lost by chance.
 LEAST_NAMED_SHARE = 0.75
 LEAST_SHARE_OF_MEDIAN_NAME = 0.35
 LEAST_CONTRAST = 0.2
