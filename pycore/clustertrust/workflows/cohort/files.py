@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._compute.backend import concatenate
+from clustertrust._compute.groups import rows_by_group
 from clustertrust._compute.threads import chunks, map_threads
 from clustertrust._utils.jobs import run_jobs
+from clustertrust._utils.labels import Labels
 from clustertrust._utils.matrix import check_matrix
 from clustertrust._utils.messages import Message, Option, message_of, name_list, warn
 from clustertrust._utils.seeds import stream
@@ -31,6 +33,7 @@ from clustertrust.preprocessing.recipe import Recipe
 from clustertrust.toc.assignments import Assignments, Predictor
 from clustertrust.toc.misfit import SAMPLE_CELLS, describe_misfit, misfit_warning
 from clustertrust.toc.tables import cell_table, state_counts
+from clustertrust.workflows.audit.medians import sample_medians
 from clustertrust.workflows.audit.samples import add_empty_samples, sample_table
 
 SAMPLE_STREAM = 200  # apart from TOC's and the audit's
@@ -84,13 +87,16 @@ def draw_sample(
 
 def label_files(
     predictor: Predictor, device: str, plan: Plan, targets: Mapping[str, Path]
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """Counts by cluster and state, and `Audit.samples`. A sample with a target is copied there."""
+) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame]:
+    """Counts by cluster and state, `Audit.samples` and `Audit.sample_medians`.
+
+    A sample with a target is copied there.
+    """
     labeller = _Labeller(predictor, device)
     jobs = [(reading, targets.get(reading.file.sample)) for reading in plan.readings]
     # One file at a time, on all cores, so that memory does not grow with their number.
     counted = run_jobs(labeller.label_file, jobs, "Labelling", use_threads=False)
-    counts, tables, misfits = zip(*counted, strict=True)
+    counts, tables, medians, misfits = zip(*counted, strict=True)
     # Here, since a warning in a worker of a cluster would reach nobody.
     if poor := {job[0].file.sample: one for job, one in zip(jobs, misfits, strict=True) if one}:
         first, misfit = next(iter(poor.items()))
@@ -102,8 +108,8 @@ def label_files(
             numbers = number_clusters(predictor.partition.names)
             no_rows = _marked(no_rows, plan.recipe, file, np.empty(0, np.int8))
             write_copy(file, no_rows, targets[file.sample], numbers)
-    samples = pd.concat(tables, ignore_index=True)
-    return np.sum(counts, axis=0), add_empty_samples(samples, Sources.of_files(plan.files))
+    samples = add_empty_samples(pd.concat(tables, ignore_index=True), Sources.of_files(plan.files))
+    return np.sum(counts, axis=0), samples, pd.concat(medians, ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ class _Labeller:
 
     def label_file(
         self, reading: Reading, target: Path | None
-    ) -> tuple[np.ndarray, pd.DataFrame, str | None]:
+    ) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame, str | None]:
         file, names = reading.file, self.predictor.partition.names
         codes = flag_file(reading)
         events = np.flatnonzero(codes == CELL)
@@ -128,11 +134,28 @@ class _Labeller:
             )
         counts = state_counts(assignments, len(names))
         some = _read_finite(reading, events[:: 1 + len(events) // SAMPLE_CELLS])
-        return counts, sample_table(table, names), describe_misfit(self.predictor.index, some)
+        medians = _file_medians(reading, events, assignments.labels, names)
+        misfit = describe_misfit(self.predictor.index, some)
+        return counts, sample_table(table, names), medians, misfit
 
     def _assign(self, reading: Reading, events: np.ndarray) -> Assignments:
         values = _read_finite(reading, events)
         return self.predictor.predict(values, self.device)
+
+
+def _file_medians(
+    reading: Reading, events: np.ndarray, codes: np.ndarray, names: np.ndarray
+) -> pd.DataFrame:
+    """A median needs all of a cluster's cells, so they are read again, a few clusters at a time."""
+    sizes = np.bincount(codes.clip(0), minlength=1)
+    turns = (sizes.cumsum() * len(reading.columns) // VALUES_AT_ONCE)[codes.clip(0)]
+    sample, tables = np.array([reading.file.sample], object), []
+    for rows in rows_by_group(turns, turns.max(initial=0) + 1):
+        values = _read_finite(reading, events[rows], with_state=True)
+        samples = Labels(np.zeros(len(rows), np.int32), sample, None)
+        clusters = Labels(codes[rows], names, None)
+        tables.append(sample_medians([values], reading.recipe["markers"], samples, clusters))
+    return pd.concat(tables)
 
 
 def _screen_file(reading: Reading) -> Screening:

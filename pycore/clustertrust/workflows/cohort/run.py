@@ -29,6 +29,7 @@ from clustertrust.io.flowjo.reading import gate_files
 from clustertrust.io.output_folder import staged_results
 from clustertrust.io.sheets import Sheet
 from clustertrust.io.spreadsheets import write_csv
+from clustertrust.plot.tables import sample_matrix
 from clustertrust.preprocessing.recipe import Cofactor, check_same_recipe, require_recipe
 from clustertrust.toc.estimator import TOC, load
 from clustertrust.toc.settings import MAX_CLUSTERS, check_settings
@@ -39,6 +40,7 @@ from clustertrust.workflows.cohort.files import Screening, draw_sample, label_fi
 
 COPIES, FLAGGED = "labelled", "flagged.csv"
 MODEL, CLUSTERS, SAMPLES, REPORT = "model.ct", "clusters.csv", "samples.csv", "report.html"
+COUNTS, MEDIANS = "counts.csv", "medians.csv"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +53,7 @@ class Cohort:
         Fitted. Its per-cell attributes are those of the cells that it was fitted on.
     report : Audit
         The audit of the sample, whose `cells` are the model's results for it. Sizes, shares of
-        the states and counts per sample are those of all cells.
+        the states, and counts and medians per sample are those of all cells.
     files : list of str
         What was written.
     """
@@ -100,10 +102,10 @@ def run_cohort(
     paths : path or list of paths
         FCS files, or their folders.
     folder : path, optional
-        Where to write report.html, clusters.csv, samples.csv, flagged.csv, model.ct and
-        labelled/*.fcs. They appear together at the end. They replace those of an earlier run on
-        the same files, or on some of them, and nothing else. Its files that are not replaced move
-        to earlier/.
+        Where to write report.html, clusters.csv, samples.csv, counts.csv, medians.csv, flagged.csv,
+        model.ct and labelled/*.fcs. They appear together at the end. They replace those of an
+        earlier run on the same files, or on some of them, and nothing else. Its files that are not
+        replaced move to earlier/.
         model.ct holds real cells and sample names: see `TOC.save` for a form to share.
     model : TOC or path, optional
         An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
@@ -156,7 +158,17 @@ def run_cohort(
     copy_names = {sample: f"{COPIES}/{path.name}" for sample, path in targets.items() if copies}
     key = [f"{COPIES}/{KEY}"] if copies else []
     flagged = [FLAGGED] if plan.recipe["cleanup"] else []
-    names = [*copy_names.values(), *key, MODEL, CLUSTERS, SAMPLES, *flagged, REPORT]
+    names = [
+        *copy_names.values(),
+        *key,
+        MODEL,
+        CLUSTERS,
+        SAMPLES,
+        COUNTS,
+        MEDIANS,
+        *flagged,
+        REPORT,
+    ]
     with staged_results(folder, names, [file.path for file in files]) as staging:
         targets = {sample: staging / name for sample, name in copy_names.items()}
         cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
@@ -165,6 +177,9 @@ def run_cohort(
         cohort.model.save(staging / MODEL)
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
+        counts = sample_matrix(cohort.samples, "n_cells").T
+        write_csv(counts.reset_index(allow_duplicates=True), staging / COUNTS)
+        write_csv(cohort.report.sample_medians, staging / MEDIANS)
         if cohort.report.flagged is not None:
             write_csv(cohort.report.flagged, staging / FLAGGED)
         cohort.report.to_html(staging / REPORT)
@@ -278,14 +293,16 @@ def _analyse(
     report = describe(model.model_, cells, assignments, state_table(sample))
     Sources.of_table(sample).mark(report.cells)
     del sample, cells
-    state_counts, samples = label_files(model.model_.predictor, model.device, plan, targets)
+    state_counts, samples, medians = label_files(
+        model.model_.predictor, model.device, plan, targets
+    )
 
     report.clusters["size"] = state_counts.sum(axis=1)
     report.clusters[PERCENT_COLUMNS] = percentages(state_counts)
     note = _note(len(report.cells), int(state_counts.sum()), plan, len(gated), was_fitted)
     preview = preview_table(plan.cleanup_preview)
     report = replace(report, flagged=flagged, cleanup_preview=preview, recipe=dict(plan.recipe))
-    return Cohort(model, replace(report, samples=samples, note=note), [])
+    return Cohort(model, replace(report, samples=samples, sample_medians=medians, note=note), [])
 
 
 def _note(n_sampled: int, n_cells: int, plan: Plan, n_gated: int, was_fitted: bool) -> str:
@@ -304,6 +321,6 @@ def _note(n_sampled: int, n_cells: int, plan: Plan, n_gated: int, was_fitted: bo
     if n_sampled == n_cells:
         return origin
     return (
-        f"{origin} Counts and percentages are those of all cells. Medians, scores and verdicts "
-        f"come from a sample of {n_sampled:,} cells, drawn evenly across the files."
+        f"{origin} Counts and percentages are those of all cells. The clusters' medians, scores "
+        f"and verdicts come from a sample of {n_sampled:,} cells, drawn evenly across the files."
     )

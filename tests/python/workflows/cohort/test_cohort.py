@@ -144,6 +144,8 @@ def test_a_model_with_named_clusters(inputs, tmp_path):
         "report.html",
         "clusters.csv",
         "samples.csv",
+        "counts.csv",
+        "medians.csv",
         "flagged.csv",
         "model.ct",
     }
