@@ -32,10 +32,14 @@ def add_metadata(report: Audit, sheet: pd.DataFrame | None) -> Audit:
     if (names.astype(str) != sheet.index.astype(str)).any():
         columns = columns.drop(columns="file", errors="ignore")
         columns.insert(0, "file", sheet.index)
+
+    def with_sheet(table: pd.DataFrame) -> pd.DataFrame:
+        rows = columns.reindex(table["sample"]).set_axis(table.index)
+        rows = rows.rename(columns=lambda name: f"{name}_sheet" if name in table else name)
+        return table.assign(sample=names.reindex(table["sample"]).to_numpy()).join(rows)
+
     tables = {
-        name: table.join(columns, on="sample", rsuffix="_sheet").assign(
-            sample=names.reindex(table["sample"]).to_numpy()
-        )
+        name: with_sheet(table)
         for name, table in vars(report).items()
         if isinstance(table, pd.DataFrame) and "sample" in table
     }
