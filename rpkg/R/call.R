@@ -88,7 +88,7 @@ from_python <- function(x) {
   x <- lapply(x, from_python)
   switch(x[[".kind"]] %||% "list",
     list = x,
-    text = as.character(x$values),
+    text = replace(as.character(x$values), x$is_missing, NA),
     code = as.name(x$text),
     factor = structure(x$codes, levels = as.character(x$levels), class = "factor"),
     matrix = structure(x$values, dimnames = list(NULL, x$markers)),

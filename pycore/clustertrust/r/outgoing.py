@@ -111,7 +111,9 @@ def _message_part(part: Part) -> dict[str, Any]:
 
 def _array(array: np.ndarray) -> Any:
     if array.dtype.kind in "OU":
-        return {KIND: "text", "values": [*map(text, array.tolist())]}
+        is_missing = pd.isna(array)
+        values = [*map(text, np.where(is_missing, "", array).tolist())]
+        return {KIND: "text", "values": values, "is_missing": is_missing}
     if array.dtype.kind in "iu":
         fits = array.min(initial=0) > -(2**31) and array.max(initial=0) < 2**31
         return array.astype(np.int32 if fits else np.float64, copy=False)
