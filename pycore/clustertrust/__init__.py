@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from clustertrust.metrics.overlap import OverlapIndex
     from clustertrust.metrics.scores import ClusterScore
     from clustertrust.toc.estimator import TOC, load
+    from clustertrust.workflows.alignment import align_batches
     from clustertrust.workflows.audit import Audit, audit
     from clustertrust.workflows.cohort import run_cohort
 
@@ -39,6 +40,7 @@ _MODULES = {
     "OverlapIndex": "metrics.overlap",
     "SundarTibshiraniGapStatistic": "metrics.gap",
     "TOC": "toc.estimator",
+    "align_batches": "workflows.alignment",
     "align_labels": "metrics.cake",
     "audit": "workflows.audit",
     "cake": "metrics.cake",

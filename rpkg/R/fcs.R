@@ -35,6 +35,10 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #' @param offsets `"header"` or `"text"`: which to believe where a file's HEADER and TEXT disagree
 #'   on where its events start, and both could be right.
 #' @param verbose Whether to say what was done and left out.
+#' @param metadata A data frame, or a CSV or Excel file, with a row per sample. If it has a column
+#'   `batch`, the batches are aligned as by [align_batches()], with its columns `condition` and
+#'   `control` if it has them. Where `recipe` has an alignment, new batches are aligned to the
+#'   recipe's, and without a sheet all new files count as one batch.
 #' @return A data frame of `sample`, `event` (from 1 in each file) and the markers. The first two
 #'   follow the cells into every result. Its attribute `recipe` says how the values were prepared,
 #'   and `report` is the message. A model keeps the recipe only if those two columns are still
@@ -49,14 +53,14 @@ ORIGIN_ATTRIBUTES <- c("recipe", "fingerprint", "sources", "cleanup")
 #' @export
 read_fcs <- function(paths, markers = NULL, transform = NULL, cofactor = NULL, compensate = NULL,
                      raw = FALSE, recipe = NULL, verbose = TRUE, panel = NULL, clean = NULL,
-                     dataset = NULL, offsets = NULL) {
+                     dataset = NULL, offsets = NULL, metadata = NULL) {
   check_flag(verbose, "verbose")
   reply <- call_core(
     "read_fcs",
     paths = path_list(paths), markers = markers, transform = transform,
     cofactor = by_name(cofactor), compensate = sheet_parts(compensate), raw = raw,
     recipe = recipe_parts(recipe), panel = sheet_parts(panel), clean = by_name(clean),
-    dataset = dataset, offsets = offsets
+    dataset = dataset, offsets = offsets, metadata = sheet_parts(metadata)
   )
   if (verbose) {
     message(reply$report)

@@ -16,7 +16,8 @@ read_fcs(
   panel = NULL,
   clean = NULL,
   dataset = NULL,
-  offsets = NULL
+  offsets = NULL,
+  metadata = NULL
 )
 }
 \arguments{
@@ -61,6 +62,11 @@ an LMD file, the second has the same events at full resolution.}
 
 \item{offsets}{\code{"header"} or \code{"text"}: which to believe where a file's HEADER and TEXT disagree
 on where its events start, and both could be right.}
+
+\item{metadata}{A data frame, or a CSV or Excel file, with a row per sample. If it has a column
+\code{batch}, the batches are aligned as by \code{\link[=align_batches]{align_batches()}}, with its columns \code{condition} and
+\code{control} if it has them. Where \code{recipe} has an alignment, new batches are aligned to the
+recipe's, and without a sheet all new files count as one batch.}
 }
 \value{
 A data frame of \code{sample}, \code{event} (from 1 in each file) and the markers. The first two

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from clustertrust._utils.messages import name_list
-from clustertrust.io.fcs.listing import SUFFIXES
 from clustertrust.io.sheets import Sheet, read_sheet, sheet_error
+from clustertrust.io.suffixes import SUFFIXES
 
 SHORT_NAME = "short_name"
 

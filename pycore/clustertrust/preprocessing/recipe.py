@@ -10,6 +10,7 @@ import pandas as pd
 from clustertrust._utils.markers import marker_key
 from clustertrust._utils.messages import Message, Option, Term, name_list, warn
 from clustertrust._utils.options import check_choice, check_count, check_flag, check_number
+from clustertrust.preprocessing.alignment.record import AlignmentRecord, check_record, no_alignment
 from clustertrust.preprocessing.cleanup.gates import Gate, check_gates
 from clustertrust.preprocessing.cofactors import MASS_COFACTOR
 
@@ -61,6 +62,7 @@ class Recipe(TypedDict):
     compensated: str  # which files' values are, once read: ALL, NONE, or ANY for no check
     raw: bool
     dataset: int  # which of each file's data sets, from 1; 0 if none was chosen
+    alignment: AlignmentRecord  # of batches, after every other step
 
 
 def no_panel() -> PanelSheet:
@@ -100,6 +102,9 @@ def check_recipe(recipe: Any) -> Recipe:
     ):
         raise ValueError("recipe['cofactors'] must give one cofactor for each of its markers.")
     state_markers = _texts("state_markers", recipe["state_markers"])
+    alignment = check_record(_lists("alignment", recipe["alignment"]))
+    if not set(alignment["markers"]) <= set(markers):
+        raise ValueError("recipe['alignment'] is for other markers than the recipe's.")
     return Recipe(
         format=check_count("recipe['format']", recipe["format"], high=FORMAT),
         markers=markers,
@@ -116,6 +121,7 @@ def check_recipe(recipe: Any) -> Recipe:
         compensated=check_choice("recipe['compensated']", recipe["compensated"], (ALL, NONE, ANY)),
         raw=check_flag("recipe['raw']", recipe["raw"]),
         dataset=check_count("recipe['dataset']", recipe["dataset"], low=0),
+        alignment=alignment,
     )
 
 
@@ -132,6 +138,7 @@ def _from_format_1(recipe: Mapping[str, Any]) -> dict[str, Any]:
         "spillover": no_spillover(),
         "compensated": ANY,
         "dataset": 0,
+        "alignment": no_alignment(),
     }
 
 
@@ -167,6 +174,17 @@ def check_same_recipe(new: Recipe | None, fitted: Recipe | None) -> None:
                 ".",
             )
         )
+    if fitted["alignment"]["reference"] not in ([], new["alignment"]["reference"]):
+        raise ValueError(
+            Message(
+                "The fitted cells' batches were aligned, and X is not aligned to them. Read it "
+                "with ",
+                _BY_RECIPE,
+                ", and give any new batches as ",
+                Option("metadata"),
+                ".",
+            )
+        )
     states = new["compensated"], fitted["compensated"]
     if states == (NONE, ALL) and new["compensation"]:
         raise ValueError(
@@ -191,6 +209,25 @@ def check_same_recipe(new: Recipe | None, fitted: Recipe | None) -> None:
                 ".",
             )
         )
+
+
+def inherited_alignment(
+    earlier: Recipe | None, markers: list[str], cofactors: Mapping[str, float]
+) -> AlignmentRecord:
+    """A recipe's alignment, which holds only for its own markers on their own scale."""
+    if earlier is None:
+        return no_alignment()
+    aligned = earlier["alignment"]["markers"]
+    if other := [
+        name
+        for name in aligned
+        if name not in markers or cofactors.get(name) != earlier["cofactors"].get(name)
+    ]:
+        raise ValueError(
+            f"The recipe aligns batches, for which it must read {name_list(other)} as it did "
+            "before. Leave out the options that choose other markers or another scale."
+        )
+    return earlier["alignment"]
 
 
 def check_markers(markers: Any) -> list[str]:

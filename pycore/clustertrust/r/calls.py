@@ -293,6 +293,16 @@ def read_fcs(**arguments: Any) -> Result:
     return _cells(ct.read_fcs(**arguments, verbose=False))
 
 
+def align_batches(cells: Any, events: pd.DataFrame | None, **arguments: Any) -> Result:
+    if events is not None:
+        cells.index = incoming.event_index(events)
+    aligned = ct.align_batches(cells, **arguments)
+    attrs = getattr(aligned, "attrs", {})
+    return {"values": np.asarray(aligned, np.float64)} | {
+        name: attrs.get(name) for name in ("recipe", "fingerprint")
+    }
+
+
 def flag_events(**arguments: Any) -> pd.DataFrame:
     kinds = ct.flag_events(**arguments)
     return outgoing.events(kinds.index).assign(kind=kinds.array)

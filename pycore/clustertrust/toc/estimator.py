@@ -24,6 +24,7 @@ from clustertrust._utils.messages import Message, Option, warn
 from clustertrust._utils.options import bad_option, check_choice, check_count, check_flag
 from clustertrust._utils.samples import check_samples
 from clustertrust._utils.seeds import RandomState, check_seed
+from clustertrust.io.fcs.aligning import with_fitted_alignment
 from clustertrust.io.fcs.listing import names_files
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.reading import read_fcs
@@ -360,7 +361,8 @@ class TOC(ClusterMixin, BaseEstimator):
 
     def _check_new(self, X: Any) -> Cells:
         if self.recipe_ is not None and (own := recipe_of(X)):
-            X = with_fitted_cofactors(X, own, self.recipe_)
+            rescaled = with_fitted_cofactors(X, own, self.recipe_)
+            X = with_fitted_alignment(rescaled, Sources.of_table(X), self.recipe_)
         cells = check_matrix(X, min_cells=1, markers=self.model_.markers)
         if cells.values.shape[1] != self.n_features_in_:
             raise ValueError(
@@ -368,7 +370,7 @@ class TOC(ClusterMixin, BaseEstimator):
                 f"{self.n_features_in_} features as input."
             )
         if self.recipe_ is not None and isinstance(X, pd.DataFrame):
-            check_same_recipe(recipe_of(X.iloc[:0][self.recipe_["markers"]]), self.recipe_)
+            check_same_recipe(recipe_of(X.iloc[:0][self.model_.markers]), self.recipe_)
         if misfit := describe_misfit(self.model_.graph.index, cells.values):
             warn(misfit_warning("X", misfit))
         return cells

@@ -8,7 +8,7 @@ and `write_key`. Their arguments and results can be pickled.
 from clustertrust.io.fcs.header import check_files
 from clustertrust.io.fcs.key import write_key
 from clustertrust.io.fcs.label_channels import number_clusters
-from clustertrust.io.fcs.planning import plan_reading
+from clustertrust.io.fcs.reading import plan_aligned_reading as plan_reading
 from clustertrust.io.fcs.reading import read_file
 from clustertrust.io.fcs.writing import copy_paths, write_copy
 

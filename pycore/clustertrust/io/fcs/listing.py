@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePath
 
+from clustertrust.io.suffixes import SUFFIXES
+
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
 MAX_FILES = 100_000
-SUFFIXES = (".fcs", ".lmd")
 
 
 def names_files(X: object) -> bool:

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from clustertrust._utils.messages import Message, Option, name_list, warn
 from clustertrust._utils.options import bad_option, check_choice, check_flag
@@ -44,6 +45,7 @@ from clustertrust.preprocessing.recipe import (
     check_markers,
     check_recipe,
     choose_cofactors,
+    inherited_alignment,
     no_panel,
     no_spillover,
 )
@@ -59,6 +61,7 @@ class Reading:
     compensation: Compensation | None
     cleaning: Cleaning
     already_transformed: bool
+    batch: str | None = None  # whose correction in the recipe its cells get
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Plan:
     report: str
     files: list[FcsFile]  # all of them
     cleanup_preview: list[GatePreview]
+    alignment_preview: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -163,6 +167,7 @@ def plan_reading(
         compensated=compensated,
         raw=request.raw,
         dataset=files[0].dataset or 0,
+        alignment=inherited_alignment(earlier, chosen.markers, cofactors),
     )
     readings = [
         Reading(file, decided, columns, decision.compensation, cleaning, done)

@@ -4,7 +4,7 @@ pandas hands `attrs` on through arithmetic, so a rescaled table still carries it
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,16 @@ def take_fingerprint(cells: pd.DataFrame, files: Sequence[FcsFile], is_cell: np.
     )
 
 
+def renew_fingerprint(table: pd.DataFrame, attrs: Mapping[Any, Any]) -> dict[str, str]:
+    """The fingerprint in `attrs`, if any, for values that a step of the recipe has changed."""
+    if "fingerprint" not in attrs:
+        return {}
+    taken = json.loads(attrs["fingerprint"])
+    letters, probes, rows = _probes(table, taken)
+    letters[probes] = _letters(table.iloc[rows])
+    return {"fingerprint": json.dumps(taken | {"letters": letters.tobytes().decode()})}
+
+
 def recipe_of(table: Any) -> Recipe | None:
     """The recipe for just the columns of a table from `read_fcs`, if it can still give them."""
     recipe = table.attrs.get("recipe") if isinstance(table, pd.DataFrame) else None
@@ -41,14 +51,17 @@ def recipe_of(table: Any) -> Recipe | None:
         return None
     if was_changed(table):
         return None
-    if removed := [marker for marker in checked["markers"] if marker not in table]:
+    # Batches are aligned by all the markers that they once had, so those are still read.
+    needed = [marker for marker in checked["alignment"]["markers"] if marker not in table]
+    kept = [*table.columns, *needed]
+    if removed := [marker for marker in checked["markers"] if marker not in kept]:
         checked["left_out"].setdefault("not asked for", []).extend(removed)
-    checked["markers"] = table.columns.tolist()
-    checked["state_markers"] = state_columns(table)
+    checked["markers"] = kept
+    checked["state_markers"] = [*state_columns(table), *needed]
     checked["cofactors"] = {
-        marker: cofactor for marker, cofactor in checked["cofactors"].items() if marker in table
+        marker: cofactor for marker, cofactor in checked["cofactors"].items() if marker in kept
     }
-    checked["estimated"] = [marker for marker in checked["estimated"] if marker in table]
+    checked["estimated"] = [marker for marker in checked["estimated"] if marker in kept]
     return checked
 
 
@@ -56,13 +69,19 @@ def was_changed(table: pd.DataFrame) -> bool:
     """Whether a value differs from the one read. Rows and columns may be dropped or reordered."""
     if "fingerprint" not in table.attrs or not {"sample", "event"} <= set(table.index.names):
         return False
-    taken = json.loads(table.attrs["fingerprint"])
+    letters, probes, rows = _probes(table, json.loads(table.attrs["fingerprint"]))
+    return not np.array_equal(_letters(table.iloc[rows]), letters[probes])
+
+
+def _probes(table: pd.DataFrame, taken: dict[str, Any]) -> tuple[np.ndarray, Any, np.ndarray]:
+    """A fingerprint's letters, which of them the table has values for, and in which rows."""
     markers, step = pd.Index(taken["markers"]), taken["step"]
-    expected = np.frombuffer(taken["letters"].encode(), np.uint8).reshape(-1, len(markers))
+    letters = np.frombuffer(bytearray(taken["letters"].encode()), np.uint8).reshape(
+        -1, len(markers)
+    )
     places = _places(table.index, pd.Series(taken["sizes"]))
     rows = np.flatnonzero((places >= 0) & (places % step == 0))
-    expected = expected[np.ix_(places[rows] // step, markers.get_indexer(table.columns))]
-    return not np.array_equal(_letters(table.iloc[rows]), expected)
+    return letters, np.ix_(places[rows] // step, markers.get_indexer(table.columns)), rows
 
 
 def _places(index: pd.MultiIndex, sizes: pd.Series) -> np.ndarray:

@@ -11,10 +11,11 @@ import pandas as pd
 from clustertrust._compute.threads import imap_threads
 from clustertrust._utils.markers import STATE_MARKERS
 from clustertrust._utils.matrix import MAX_CELLS, MAX_DENSE_VALUES
-from clustertrust._utils.messages import Message, Position
+from clustertrust._utils.messages import Message, Option, Position
 from clustertrust._utils.options import check_flag
 from clustertrust._utils.progress import progress
 from clustertrust.io.fcs import cleanup_record
+from clustertrust.io.fcs.aligning import align_block, align_plan
 from clustertrust.io.fcs.cleaning import Clean
 from clustertrust.io.fcs.cleanup_record import count_kinds, describe_flagged, flagged_table
 from clustertrust.io.fcs.events import (
@@ -27,9 +28,10 @@ from clustertrust.io.fcs.events import (
 from clustertrust.io.fcs.header import FcsFile, check_files
 from clustertrust.io.fcs.listing import Paths
 from clustertrust.io.fcs.panel import ABSENT
-from clustertrust.io.fcs.planning import Reading, plan_reading
+from clustertrust.io.fcs.planning import Plan, Reading, plan_reading
 from clustertrust.io.fcs.provenance import take_fingerprint
 from clustertrust.io.fcs.sources import Sources
+from clustertrust.io.sample_sheet import read_metadata
 from clustertrust.io.sheets import Sheet
 from clustertrust.preprocessing.cleanup.gates import CELL
 from clustertrust.preprocessing.recipe import Cofactor, Recipe
@@ -49,6 +51,7 @@ def read_fcs(
     clean: Clean | None = None,
     dataset: int | None = None,
     offsets: str | None = None,
+    metadata: Sheet | None = None,
 ) -> pd.DataFrame:
     """Read FCS files into one table that is ready to cluster.
 
@@ -96,6 +99,11 @@ def read_fcs(
     offsets : {"header", "text"}, optional
         Which to believe where a file's HEADER and TEXT disagree on where its events start, and
         both could be right.
+    metadata : DataFrame or path, optional
+        A sheet with a row per sample. If it has a column `batch`, the batches are aligned as by
+        `align_batches`, with its columns `condition` and `control` if it has them. Where `recipe`
+        has an alignment, new batches are aligned to the recipe's, and without a sheet all new
+        files count as one batch.
     verbose : bool
         Print to standard error what was done and left out.
 
@@ -108,7 +116,7 @@ def read_fcs(
         call of this package leaves out of its distances.
     """
     check_flag("verbose", verbose)
-    plan = plan_reading(
+    plan = plan_aligned_reading(
         check_files(paths, dataset=dataset, offsets=offsets),
         markers=markers,
         panel=panel,
@@ -118,6 +126,7 @@ def read_fcs(
         clean=clean,
         raw=raw,
         recipe=recipe,
+        metadata=metadata,
     )
     files = [reading.file for reading in plan.readings]
     n_events = sum(file.n_events for file in files)
@@ -137,6 +146,18 @@ def read_fcs(
     if verbose:
         print(cells.attrs["report"], file=sys.stderr)
     return cells
+
+
+def plan_aligned_reading(
+    files: Sequence[FcsFile], *, metadata: Sheet | None = None, **options: Any
+) -> Plan:
+    """Check every file, and fit any alignment of batches. The options are those of `read_fcs`."""
+    sheet = None if metadata is None else read_metadata(metadata, [file.sample for file in files])
+    if sheet is not None and options.get("raw"):
+        raise ValueError(
+            Message(Option("raw", True), " aligns no batches: leave out ", Option("metadata"), ".")
+        )
+    return align_plan(plan_reading(files, **options), sheet, read_file)
 
 
 def read_file(reading: Reading, events: Iterable[int] | None = None) -> pd.DataFrame:
@@ -238,6 +259,7 @@ def _fill(reading: Reading, events: np.ndarray, out: np.ndarray, codes: np.ndarr
     else:
         cofactors = np.array([recipe["cofactors"][name] for name in recipe["markers"]], np.float32)
         np.arcsinh(np.divide(values, cofactors, out=out), out=out)
+    align_block(out, reading)
     return len(out)
 
 

@@ -26,6 +26,7 @@ from clustertrust.graph.placement import (
 from clustertrust.graph.scaling import FARTHEST, Scaler
 from clustertrust.io.atomic import atomic_path, derived_mode
 from clustertrust.io.fcs.sources import Sources
+from clustertrust.preprocessing.alignment.record import without_batches
 from clustertrust.preprocessing.recipe import Recipe, check_recipe
 from clustertrust.preprocessing.space import check_space
 from clustertrust.toc.assignments import Assignments
@@ -102,7 +103,9 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
     if model.gates is not None:
         optional["gates"], gate_arrays = pack_gates(model.gates)
         arrays |= gate_arrays
+    recipe = model.recipe
     if not cell_results:
+        recipe = recipe and recipe | {"alignment": without_batches(recipe["alignment"])}
         arrays = without_cells(arrays)
     header = {
         "format": FORMAT,
@@ -117,7 +120,7 @@ def pack(model: Model, cell_results: bool = True) -> dict[str, Any]:
         "typical_sq_distance": index.kernel.typical_sq_distance,
         "outlier_median": index.outlier_median,
         "outlier_threshold": index.outlier_threshold,
-        "recipe": model.recipe,
+        "recipe": recipe,
         "sources": vars(model.sources if cell_results else Sources(mode=model.sources.mode)),
         "space": None if model.space is None else vars(model.space),
         "names": pack_labels(request.names, "names", arrays),

@@ -1,0 +1,1 @@
+"""Batch alignment: each batch is moved onto those that were aligned before it."""
