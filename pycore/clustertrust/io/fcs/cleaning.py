@@ -1,5 +1,6 @@
 """Which clean-up gates each file gets, by its channels' roles, the option and a recipe."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ import numpy as np
 
 from clustertrust._utils.messages import Message, Option, name_list, warn
 from clustertrust._utils.options import bad_option, check_choice, check_number
-from clustertrust.io.fcs.channel_names import pulse, words
+from clustertrust.io.fcs.channel_names import pulse, without_metal, words
+from clustertrust.io.fcs.header import Channel
 from clustertrust.io.fcs.panel import Layout
 from clustertrust.io.fcs.roles import Role, is_mass_cytometry
 from clustertrust.preprocessing.cleanup.channels import CleanupChannels
@@ -32,6 +34,9 @@ from clustertrust.preprocessing.cleanup.preview import GatePreview, preview_gate
 
 POOLED_EVENTS = 40_000  # from all files, in which the cohort's gates and cofactors are found
 MOST_NOTES = 5
+
+_PULSE_SHAPE = ("width", "residual")
+_STAINS_LIVE_CELLS = re.compile(r"\b(dump|lin|lineage|calcein)\b")
 
 type Clean = bool | Mapping[str, bool | float]
 
@@ -128,9 +133,12 @@ def cleanup_channels(layout: Layout) -> CleanupChannels:
 
     forward, side = (_measures(layout, role) for role in (Role.FORWARD_SCATTER, Role.SIDE_SCATTER))
     is_mass, viability = is_mass_cytometry(layout.file), named(Role.VIABILITY)
-    # A detector that is named after a dye, and has no stain, may hold anything.
-    bare = {each.detector for each in layout.file.channels if each.name == each.detector}
-    doubtful = () if is_mass else tuple(name for name in viability if name in bare)
+    doubtful = tuple(
+        name
+        for name, channel, row in zip(layout.names, layout.file.channels, layout.rows, strict=True)
+        if name in viability and _may_hold_more(channel, is_mass=is_mass)
+        if not (row and row.marker_class == Role.VIABILITY)
+    )
     return CleanupChannels(
         is_mass=is_mass,
         forward=forward.get("area") or forward.get("height"),
@@ -138,12 +146,23 @@ def cleanup_channels(layout: Layout) -> CleanupChannels:
         forward_width=forward.get("width") if "area" in forward else None,
         side=side.get("area") or side.get("height"),
         event_length=next(iter(named(Role.EVENT_LENGTH)), None),
+        pulse_shape=tuple(name for name in named(Role.GAUSSIAN) if words(name) in _PULSE_SHAPE),
         dna=named(Role.DNA) if is_mass else (),
         beads=named(Role.BEAD),
         viability=tuple(name for name in viability if name not in doubtful),
         maybe_viability=doubtful if is_mass else doubtful + named(Role.DNA),
-        markers=() if is_mass else named(Role.MARKER, Role.DUMP),
+        markers=named(Role.MARKER, Role.DUMP),
     )
+
+
+def _may_hold_more(channel: Channel, *, is_mass: bool) -> bool:
+    """Whether live cells too may be bright in a channel that seems to hold a viability dye.
+
+    A bare isotope, or a detector that is named after a dye and has no stain, may hold anything.
+    """
+    name = channel.name
+    is_bare = not words(without_metal(name)) if is_mass else name == channel.detector
+    return is_bare or bool(_STAINS_LIVE_CELLS.search(words(name)))
 
 
 def _measures(layout: Layout, role: Role) -> dict[str, str]:

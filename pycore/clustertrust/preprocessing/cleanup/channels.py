@@ -13,14 +13,15 @@ class CleanupChannels:
     forward_width: str | None = None
     side: str | None = None
     event_length: str | None = None
+    pulse_shape: tuple[str, ...] = ()  # the Gaussian parameters that a second cell raises
     dna: tuple[str, ...] = ()
     beads: tuple[str, ...] = ()
     viability: tuple[str, ...] = ()
-    maybe_viability: tuple[str, ...] = ()  # a DNA dye, or a detector that is named after a dye
+    maybe_viability: tuple[str, ...] = ()  # a channel that may as well hold something else
     markers: tuple[str, ...] = ()
 
     def gated(self) -> set[str]:
         """Those that a gate's score may use."""
         single = self.forward, self.forward_height, self.forward_width, self.side, self.event_length
-        several = self.dna + self.beads + self.viability + self.maybe_viability
+        several = self.pulse_shape + self.dna + self.beads + self.viability + self.maybe_viability
         return {name for name in single + several if name}

@@ -11,7 +11,14 @@ import numpy as np
 
 from clustertrust.preprocessing.cleanup import flow, mass, viability
 from clustertrust.preprocessing.cleanup.channels import CleanupChannels
-from clustertrust.preprocessing.cleanup.gates import STEPS, Events, Gate, is_flagged, no_gate
+from clustertrust.preprocessing.cleanup.gates import (
+    STEPS,
+    Events,
+    Gate,
+    is_flagged,
+    no_gate,
+)
+from clustertrust.preprocessing.cleanup.populations import sparing_large_cells
 
 FEWEST_EVENTS = 200  # fewer show no reliable valley
 MOST_DOUBLETS = 0.25  # of the events; more are likelier to be a kind of large cell
@@ -71,8 +78,9 @@ def find_gate(step: str, events: Events, channels: CleanupChannels) -> Gate | No
         "dead": viability.find_dead,
     }
     gate = finders[step](events, channels)
-    if gate and step == "doublet" and is_flagged(events, step, gate).mean() > MOST_DOUBLETS:
-        return None
+    if gate and step == "doublet":
+        gate = sparing_large_cells(gate, events, channels)
+        return gate if is_flagged(events, step, gate).mean() <= MOST_DOUBLETS else None
     return gate
 
 
@@ -83,7 +91,8 @@ def plain_score(step: str, events: Events, channels: CleanupChannels) -> dict[st
     if step == "dead":
         return dict.fromkeys((channels.viability or channels.maybe_viability)[:1], 1)
     if channels.is_mass:
-        return mass.geometric_mean(channels.dna)
+        without_dna = mass.pulse_channels(channels) if step == "doublet" else ()
+        return mass.geometric_mean(channels.dna or without_dna)
     if step == "debris":
         return {channels.forward: 1} if channels.forward else {}
     return (flow.pulse_width(events, channels) if _count(events) else None) or {}

@@ -31,7 +31,7 @@ def find_debris(events: Events, channels: CleanupChannels) -> Gate | None:
     name = channels.forward
     if name is None or not _is_signal(size := events[name]):
         return None
-    size = size[size < np.quantile(size, 0.99)]  # clumps, and the pile at the end of the scale
+    size = size[(size > 0) & (size < np.quantile(size, 0.99))]  # without the piles at either end
     if not len(size) or not (cuts := valleys(size)):
         return None
     cut, next_cut = [*cuts, np.inf][:2]
@@ -41,7 +41,7 @@ def find_debris(events: Events, channels: CleanupChannels) -> Gate | None:
     if relative_size > (MOST_DEBRIS_SIZE if is_piled else SURE_DEBRIS_SIZE):
         return None
     is_small = events[name] < cut
-    levels = {marker: _stained_level(events[marker][~is_small]) for marker in channels.markers}
+    levels = {marker: _stained_level(events[marker], is_small) for marker in channels.markers}
     gate = new_gate({name: 1}, cut, {marker: at for marker, at in levels.items() if at > 0})
     n_flagged = np.count_nonzero(is_flagged(events, "debris", gate))
     return gate if n_flagged >= (1 - MOST_STAINED) * np.count_nonzero(is_small) else None
@@ -92,9 +92,20 @@ def _log_spread(values: np.ndarray) -> float:
     return robust_sd(np.log(values[values > 0])) if _is_signal(values) else np.inf
 
 
-def _stained_level(cells: np.ndarray) -> float:
-    """Clear of most cells' values, and at least half as bright as the brightest population."""
-    return max(np.median(cells) + STAINED_SD * robust_sd(cells), np.quantile(cells, 0.97) / 2)
+def _stained_level(values: np.ndarray, is_small: np.ndarray) -> float:
+    """Clear of most cells' values, and at least half as bright as the brightest population.
+
+    For a marker that nearly every cell has, such as CD45, it is half the cells' usual value.
+    """
+    cells, small = values[~is_small], values[is_small]
+    lowest, middle, brightest = np.quantile(cells, [0.1, 0.5, 0.97])
+    if lowest > (unstained := _upper_end(small)):
+        return max(unstained, middle / 2)
+    return max(_upper_end(cells), brightest / 2)
+
+
+def _upper_end(values: np.ndarray) -> float:
+    return float(np.median(values)) + STAINED_SD * robust_sd(values)
 
 
 def _trend(log_height: np.ndarray, log_width: np.ndarray) -> float:

@@ -187,3 +187,32 @@ def test_the_pictures_show_each_gate_and_marker(folder, model):
         assert [label.get_text() for label in ridges.get_yticklabels()] == list(cells)
     with pytest.raises(ValueError, match="no clean-up to draw"):
         ct.plot.cleanup(read(folder, clean=False))
+
+
+@pytest.mark.parametrize("lacking", [[], ["Ir191Di", "Ir193Di"]])
+def test_gaussian_parameters_show_doublets_where_event_length_does_not(tmp_path, lacking):
+    table, truth, _ = mass_events(doublet=0.08)
+    rng = np.random.default_rng(0)
+    table["Event_length"] = rng.poisson(22, len(table))
+    for name, factor in (("Width", 1.7), ("Residual", 3)):
+        table[name] = rng.lognormal(4, 0.15, len(table)) * np.where(truth == "cell", 1, factor)
+    path = raw_file(tmp_path / "a.fcs", table.drop(columns=lacking))
+    assert agreement(ct.flag_events(path), truth) > 0.985
+
+
+def test_unnamed_platinum_barcodes_show_no_dead_cells(tmp_path):
+    table, *_ = mass_events()
+    barcodes = np.arange(len(table)) % 4
+    for barcode, mass in enumerate([194, 195, 196, 198]):
+        table[f"Pt{mass}Di"] = table["Ce140Di"] + table["Y89Di"] * (barcodes == barcode)
+    assert "dead" not in set(ct.flag_events(raw_file(tmp_path / "a.fcs", table)))
+
+
+def test_large_cells_in_a_dump_channel_are_not_dead_unless_a_sheet_says_so(tmp_path):
+    table, _, names = flow_events()
+    table = table[names != "neutrophil"].rename(columns={"Live/Dead": "Dump/Viability"})
+    table["Dump/Viability"] += 20 * table["CD14"].clip(lower=1000) - 20_000
+    path = raw_file(tmp_path / "a.fcs", table)
+    assert "dead" not in set(ct.flag_events(path))
+    panel = pd.DataFrame({"marker": ["Dump/Viability"], "class": ["viability"]})
+    assert "dead" in set(ct.flag_events(path, panel=panel))

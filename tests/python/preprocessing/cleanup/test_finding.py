@@ -1,5 +1,7 @@
 """The gates that simulated events show. `benchmarks/cleanup.py` scores real files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from clustertrust.preprocessing.cleanup.channels import CleanupChannels
 from clustertrust.preprocessing.cleanup.finding import cohort_gates, file_gates
 from clustertrust.preprocessing.cleanup.gates import KINDS, STEPS, flag
 from clustertrust.preprocessing.density import valleys
-from raw_events import FLOW_MARKERS, flow_events, mass_events
+from raw_events import FLOW_MARKERS, METALS, flow_events, mass_events
 
 SCATTER = {"forward": "FSC-A", "forward_height": "FSC-H", "side": "SSC-A"}
 FLOW = CleanupChannels(**SCATTER, viability=("Live/Dead",), markers=tuple(FLOW_MARKERS))
@@ -18,6 +20,7 @@ MASS = CleanupChannels(
     dna=("Ir191Di", "Ir193Di"),
     beads=("Ce140Di",),
     viability=("Pt195Di",),
+    markers=tuple(METALS),
 )
 SEEDS = range(5)
 
@@ -117,3 +120,56 @@ def test_constant_channels_flag_nothing(simulate, channels, fill):
             np.mean(kinds_found(table.assign(**{name: np.float32(fill)}), channels) == "cell")
             > 0.98
         )
+
+
+def share_kept(table, channels, groups):
+    return pd.Series(kinds_found(table, channels) == "cell").groupby(groups).mean()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_minority_with_wide_pulses_is_no_doublets(seed):
+    table, kinds, names = flow_events(40_000, seed, doublet=0.01)
+    rows = np.isin(names, ["T", "B", "NK"]) | (np.arange(len(table)) < 1200)
+    table, kinds, names = table[rows].copy(), kinds[rows], names[rows]
+    is_large = np.isin(names, ["monocyte", "neutrophil", "eosinophil"])
+    table.loc[is_large, "FSC-H"] = np.resize(table["FSC-H"][names == "T"], is_large.sum())
+    table.loc[is_large, "FSC-A"] = 1.4 * np.resize(table["FSC-A"][names == "T"], is_large.sum())
+    assert share_kept(table, FLOW, names).drop("doublet").min() > 0.95
+
+
+def test_monocytes_with_much_dna_and_cisplatin_are_cells_and_doublets_are_not():
+    table, _, names = mass_events(doublet=0.05)
+    table.loc[names == "monocyte", ["Ir191Di", "Ir193Di"]] *= 1.5
+    table.loc[names == "monocyte", "Event_length"] *= 1.25
+    table.loc[names == "monocyte", "Pt195Di"] += 55
+    kept = share_kept(table, MASS, names)
+    assert kept.drop("doublet").min() > 0.98
+    assert kept["doublet"] < 0.7  # those with a monocyte stay
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_glowing_eosinophils_are_alive(seed):
+    table, _, names = flow_events(seed=seed)
+    table.loc[names == "eosinophil", "Live/Dead"] *= 5
+    assert "dead" not in kinds_found(table, FLOW)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lymphocytes_among_debris_are_kept_by_a_marker_that_all_cells_have(seed):
+    table, kinds, names = flow_events(seed=seed, debris=0.6)
+    table.loc[kinds == "debris", ["FSC-A", "FSC-H"]] *= 3
+    myeloid = replace(FLOW, markers=("CD45", "CD14"))
+    assert share_kept(table, myeloid, names).drop("debris").min() > 0.95
+
+
+def test_events_without_a_size_do_not_hide_the_debris():
+    table, kinds, _ = flow_events(debris=0.2)
+    table["FSC-A"] += table["FSC-A"].median() / 15
+    table.loc[:200, "FSC-A"] = 0
+    assert share_kept(table, FLOW, kinds)["debris"] < 0.1
+
+
+def test_an_antibody_on_a_beads_metal_is_no_bead():
+    table, *_ = mass_events()
+    table["Ce140Di"] = 3 * table["Nd142Di"]
+    assert "bead" not in kinds_found(table, MASS)
