@@ -55,7 +55,7 @@ def test_given_labels_are_kept_and_a_wrong_one_gets_low_confidence(n_landmarks):
     y[0] = NAMES[(truth[0] + 1) % 4]
     model = ct.TOC(n_landmarks=n_landmarks).fit(X, y)
     assert_array_equal(model.labels_, y)
-    assert model.confidence_[0] < 0.05
+    assert model.confidence_[0] < 0.01
     assert model.runner_up_[0] == NAMES[truth[0]]
 
 
