@@ -12,7 +12,7 @@ from clustertrust.io.atomic import ANY_MODE, atomic_path
 # Quotes do not stop a spreadsheet from converting any of these. A leading apostrophe does.
 _NOT_READ_AS_TEXT = re.compile(
     r"""
-    (?![1-9]\d{0,10}\Z)                                              # 17 is shown as it is
+    (?!(?:0|[1-9]\d{0,10})\Z)                                        # 17 is shown as it is
     (?: [\t\r\n\0'] | \s*[-+=@\uff0d\uff0b\uff1d\uff20]              # a formula, also in full width
     | \s*[.$(]?\d[\d\s.,:/%)-]*(e[-+]?\d+)?\s*$                      # 007, 1-2, or the well 1E5
     | (\d+[-/ ]?)?(jan|feb|mar|march|apr|april|may|june?|july?|aug|sept?|oct|nov|dec)

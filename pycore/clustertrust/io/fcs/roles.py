@@ -90,7 +90,7 @@ _ROLES_BY_EITHER_NAME = {
     ),
     Role.RESULT: (
         r"^((true|manual|gate|cell|original|orig|meta|omiq) ?)?(cluster(ing)?|state|confidence|"
-        r"label|population|sample|file|event|batch|gate|filter|flag|cell ?type|original|"
+        r"label|population|sample|file|event|batch|gate|filter|cell ?type|original|"
         r"cell|barcode(?= ?id)|bc(?= ?id))s? ?(ids?|index|number|num|no|name|old)?( ?\d+)?$"
         r"|^(individual|patient|donor|condition)( ?id)?$|^(pca ?\d+|leiden|louvain)$"
         r"|\b((t|bh|opt|vi|fit) ?sne|umap|r?phenograph|flowsom|fsom|k ?means|"
@@ -102,7 +102,7 @@ _ROLES_BY_EITHER_NAME = {
 # Names that leave no doubt, whatever the vendor's words around them.
 _SURE_VIABILITY = re.compile(
     r"live ?(or |and )?dead|dead ?live|viab|viakrome|viobility|zombie|ghost ?dye|sytox|cisplatin|"
-    r"propidium|vivid|phantom ?dye|live ?or ?dye|"
+    r"propidium|vivid|phantom ?dye|live ?or ?dye|fixable (aqua|violet|blue|near|nir)|"
     r"\b(7 ?aad|draq ?7|fv[sd] ?\d*|cis ?pt|to ?pro ?3|helix ?np|l d|dcm)\b"
 )
 _ROLES_BY_SURE_NAME = {
@@ -116,7 +116,7 @@ _ANTIGEN = re.compile(
 )
 # Names that count only if nothing else is left but `_FILLER`.
 _ROLES_BY_WHOLE_NAME = {
-    Role.VIABILITY: r"live|dead|ld(aqua|blue|nir|violet)?|ghost|dapi|aqua|pi|amine",
+    Role.VIABILITY: r"live|dead|via|ld(aqua|blue|nir|violet)?|ghost|dapi|aqua|pi|amine",
     Role.DNA: r"dna ?[12]?|(ir )?cell id( ir)?|ir dna|dna ir",
     Role.BEAD: r"(eq ?[46]? ?|count(ing)? )?beads? ?\d?|eq ?[46]?",
     Role.BARCODE: r"((cd ?45|b2m|cd ?298) )?(m?bc|mcb|fcb) ?\d{0,3}( cd ?45)?",

@@ -28,7 +28,7 @@ ANTIGENS = names("""
     Germinal center | Sortilin | SIRPα | Siglec-H | IgA | IgH | VEGF-A | Factor H | Cyclin A
     Event 1 protein | Cell Tracker | CD45.1 | Class I | EQ-1 antigen | L-selectin | CD62L | HLA-DR
     IL-17A | Background Ly6C | GATA3 | Beadless | 7-4 | CXCR5 | LAP | Helios
-    Leiden factor V | PLZF | TOX | CAR-T | Class 2
+    Leiden factor V | PLZF | TOX | CAR-T | Class 2 | FLAG
 """)  # noqa: RUF001
 
 STAINS = {
@@ -40,6 +40,7 @@ STAINS = {
         Cisplatin | 195Pt | Pt195Di | 194Pt_Cisplatin | 103Rh | 103Rh_Live_Dead | Dump/LD | DAPI-A
         Dump + Viability | Lin/Zombie | dead cells | LD APC-Cy7 | Aqua amine | ViViD | LDaqua
         Viabilité | Live-or-Dye 405 | 103Rh_Intercalator | Phantom Dye | eFluor780 viability
+        Via | Fixable Aqua | Fixable Near-IR
     """,
     Role.DUMP: "CD14/CD19/LD | CD14 CD19 Live Dead | CD3_CD19_Zombie | Viability + CD14",
     Role.DNA: """
