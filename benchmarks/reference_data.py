@@ -16,7 +16,6 @@ CYTOMETRY = {
     "FlowSOM_68983": 6,
     "MultiCenter_CyTOF": 4,
 }
-# TOC's clustering was designed on the five above, and not on these eight.
 FURTHER_CYTOMETRY = {
     "HIMC_PBMC_28pop": 28,
     "MEM_PBMC": 7,
@@ -69,6 +68,13 @@ def load_labelled(
 def is_correct(gates: pd.Series, clusters: pd.Series | np.ndarray) -> pd.Series:
     """Whether each labelled cell's label is the most common one in its cluster."""
     return gates == gates.groupby(clusters).transform(lambda group: group.mode()[0])
+
+
+def named_f1(gates: pd.Series, clusters: np.ndarray) -> float:
+    """The gates' mean F1, once each cluster is named after its commonest gate."""
+    counts = pd.crosstab(clusters, gates)
+    named = counts.groupby(counts.idxmax(axis=1)).sum().reindex(counts.columns, fill_value=0)
+    return float((2 * np.diag(named) / (named.sum(axis=0) + named.sum(axis=1))).mean())
 
 
 def simulate_like_samusik(n_cells: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,6 @@ All cells are clustered, and the labelled ones are scored.
 
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -20,13 +19,19 @@ from reference_data import (
     CYTOMETRY,
     SCRNA_SEQ,
     SIMULATED_CLUSTERS,
+    THIRTEEN_SETS,
     is_correct,
     load_labelled,
+    named_f1,
     simulate_like_samusik,
 )
 
 SEEDS = range(5)
 SETS = CYTOMETRY | SCRNA_SEQ
+SET_ASIDE = ["HIMC_PBMC_28pop", "COVID_flow", "CITE_Stuart", "CITE_Granja"]  # from all design
+COMPARED_SEEDS = range(3)
+MOST_CELLS = 40_000
+FINE = 40
 LEFT_OUT = {"Samusik_01_10k": "pDCs", "FlowSOM_68983": "B cells", "Bendall_marrow_13dim": "NK"}
 
 
@@ -35,7 +40,7 @@ def toc(X: np.ndarray, n_clusters: int, seed: int, **options: int) -> np.ndarray
 
 
 def score(cluster: Callable[..., np.ndarray], name: str, seeds: range = SEEDS) -> pd.Series:
-    """Mean ARI and F1 over the seeds, and the mean ARI between two of them."""
+    """Mean ARI and F1 over the seeds."""
     X, gates = load_labelled(name)
     runs = [cluster(X.to_numpy(), SETS[name], seed) for seed in seeds]
     scores = [ct.ClusterScore(gates, run) for run in runs]
@@ -43,7 +48,6 @@ def score(cluster: Callable[..., np.ndarray], name: str, seeds: range = SEEDS) -
         {
             "ARI": np.mean([one.ari for one in scores]),
             "F1": np.mean([one.mean_f1 for one in scores]),
-            "seeds": pd.Series([ct.ClusterScore(*two).ari for two in combinations(runs, 2)]).mean(),
         }
     )
 
@@ -58,31 +62,68 @@ def at_least(measure: str, value: float, target: float) -> None:
     report(measure, f"{value:.3f}", f">= {target:.3f}", value >= target)
 
 
-def clusters() -> None:
+def at_most(measure: str, value: float, target: float) -> None:
+    report(measure, f"{value:.3f}", f"<= {target:.3f}", value <= target)
+
+
+def beside_flowsom(name: str) -> pd.Series:
+    """Means over three seeds, and the range of named F1 over five."""
+    X, gates = load_labelled(name, most_cells=MOST_CELLS)
+    X, n_gates, rows, named = X.to_numpy(), THIRTEEN_SETS[name], [], []
+    for seed in SEEDS:
+        model = ct.TOC(FINE, random_state=seed).fit(X)
+        named.append(named_f1(gates, model.labels_))
+        if seed not in COMPARED_SEEDS:
+            continue
+        auto = model.cut("auto")
+        ours = ct.ClusterScore(gates, model.cut(n_gates).labels_)
+        theirs = ct.ClusterScore(gates, toc_peers.flowsom(X, n_gates, seed))
+        rows.append(
+            {
+                "ARI": ours.ari,
+                "F1": ours.mean_f1,
+                "named, 40": named[-1],
+                "FlowSOM ARI": theirs.ari,
+                "FlowSOM F1": theirs.mean_f1,
+                "FlowSOM named": named_f1(gates, toc_peers.flowsom(X, FINE, seed)),
+                "named, auto": named_f1(gates, auto.labels_),
+                "ARI, auto": ct.ClusterScore(gates, auto.labels_).ari,
+                "clusters": auto.n_clusters_,
+                "ARI, lineages": ct.ClusterScore(gates, auto.lineages_[auto.labels_]).ari,
+                "lineages": auto.lineages_.max() + 1,
+            }
+        )
+    return pd.DataFrame(rows).assign(range=np.ptp(named)).mean()
+
+
+def thirteen_sets() -> None:
+    table = show("By set", {name: beside_flowsom(name) for name in THIRTEEN_SETS})
+    groups = {"Design": table.drop(SET_ASIDE), "Set aside": table.loc[SET_ASIDE], "All": table}
+    means = show("Means", {title: group.mean() for title, group in groups.items()})
+    for title, mean in means.iterrows():
+        at_least(f"{title}: lead in ARI at K", mean["ARI"] - mean["FlowSOM ARI"], 0.05)
+        at_least(f"{title}: lead in mean F1 at K", mean["F1"] - mean["FlowSOM F1"], 0.08)
+        at_least(f"{title}: lead in named F1", mean["named, 40"] - mean["FlowSOM named"], 0.06)
+        at_most(f"{title}: auto below 40 clusters", mean["named, 40"] - mean["named, auto"], 0.04)
+        at_most(f"{title}: clusters of auto", mean["clusters"], 35)
+        at_most(f"{title}: widest range over seeds", groups[title]["range"].max(), 0.03)
+
+
+def scrna_seq() -> None:
     methods = {
         "TOC": toc,
-        "TOC, no phases": partial(toc, phase1_steps=0, phase2_steps=0),
         "TOC, auto": lambda X, _, seed: ct.TOC(random_state=seed).fit_predict(X),
         "FlowSOM": toc_peers.flowsom,
         "k-means": toc_peers.kmeans,
     }
-    tables = {
-        method: show(method, {name: score(cluster, name) for name in SETS})
+    rows = {
+        method: show(method, {name: score(cluster, name) for name in SCRNA_SEQ}).mean()
         for method, cluster in methods.items()
     }
-    cytometry, scrna = (
-        show(title, {method: table.loc[list(sets)].mean() for method, table in tables.items()})
-        for title, sets in (("Cytometry means", CYTOMETRY), ("scRNA-seq means", SCRNA_SEQ))
-    )
-    leads = (tables["TOC"] - tables["FlowSOM"]).loc[list(CYTOMETRY)].min()
-    for measure, target, goal in (("ARI", 0.91, 0.95), ("F1", 0.75, 0.82)):
-        at_least(f"Cytometry {measure}", cytometry.loc["TOC", measure], target)
-        at_least(f"Cytometry {measure}, goal", cytometry.loc["TOC", measure], goal)
-        at_least(f"Least lead over FlowSOM in {measure}", leads[measure], -0.03)
-        best_peer = scrna.loc[["FlowSOM", "k-means"], measure].max()
-        at_least(f"scRNA-seq {measure}", scrna.loc["TOC", measure], best_peer)
-    at_least("ARI between seeds", cytometry.loc["TOC", "seeds"], 0.96)
-    at_least("ARI with auto", cytometry.loc["TOC, auto", "ARI"], cytometry.loc["TOC", "ARI"] - 0.03)
+    means = show("scRNA-seq means", rows)
+    for measure in ("ARI", "F1"):
+        best_peer = means.loc[["FlowSOM", "k-means"], measure].max()
+        at_least(f"scRNA-seq {measure}", means.loc["TOC", measure], best_peer)
 
 
 def confidence() -> None:
@@ -114,7 +155,7 @@ def left_out() -> None:
     rows = {name: pd.DataFrame(measure(name, seed) for seed in SEEDS).mean() for name in LEFT_OUT}
     means = show("ESCAPE among cells that the fit did not see", rows).mean()
     at_least("Left-out populations", means["left out"], 0.9)
-    report("Known cells", f"{means['known']:.3f}", "<= 0.020", means["known"] <= 0.02)
+    at_most("Known cells", means["known"], 0.02)
 
 
 def best_f1(is_rare: np.ndarray, labels: np.ndarray) -> float:
@@ -155,4 +196,4 @@ def original() -> None:
 
 
 if __name__ == "__main__":
-    run_parts([clusters, confidence, left_out, rare, original], __doc__)
+    run_parts([thirteen_sets, scrna_seq, confidence, left_out, rare, original], __doc__)

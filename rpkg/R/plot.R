@@ -3,7 +3,7 @@ MAX_WRITTEN <- 600
 
 #' Pictures of an audit
 #'
-#' * `plot_heatmap()`: each cluster's marker medians.
+#' * `plot_heatmap()`: each cluster's marker medians. Clusters of one lineage stand together.
 #' * `plot_states()`: each cluster's shares of core, boundary and outlying cells.
 #' * `plot_overlap()`: the Overlap Index of each cluster against each other. A dot marks a pair that
 #'   looks like one population cut in two.
@@ -41,11 +41,33 @@ plot_heatmap <- function(report, scale = TRUE) {
       medians = number_parts(medians), same_units = !report$settings$standardize
     )
   }
+  lineages <- report$clusters[["lineage"]]
+  is_grouped <- anyDuplicated(lineages) > 0 && length(unique(lineages)) > 1
+  if (is_grouped) {
+    medians <- medians[order(lineages), , drop = FALSE]
+  }
   tiles(gather(medians), "Cluster", "Marker") +
     ggplot2::scale_fill_viridis_c(
       if (scale) "Median,\nscaled" else "Median",
       na.value = look()$missing_colour
-    )
+    ) +
+    if (is_grouped) lineage_marks(lineages, ncol(medians))
+}
+
+# A broad line between lineages, and their numbers on the right. Rows count from the bottom.
+lineage_marks <- function(lineages, n_markers) {
+  sizes <- rev(table(lineages))
+  tops <- cumsum(as.vector(sizes)) + 0.5
+  list(
+    ggplot2::geom_hline(yintercept = tops[-length(tops)], colour = "white", linewidth = 1.5),
+    ggplot2::annotate(
+      "text",
+      x = n_markers + 0.7, y = tops - as.vector(sizes) / 2, label = paste("Lineage", names(sizes)),
+      hjust = 0, size = 2.8
+    ),
+    ggplot2::coord_cartesian(xlim = c(0.5, n_markers + 0.5), expand = FALSE, clip = "off"),
+    ggplot2::theme(legend.box.spacing = ggplot2::unit(55, "pt"))
+  )
 }
 
 #' @rdname plot_heatmap

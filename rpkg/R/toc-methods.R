@@ -68,7 +68,8 @@ cut.TOC <- function(x, n_clusters, ...) {
 #'
 #' @param object A fitted model from [TOC()], or for `cluster_table()` the container that holds one.
 #' @param ... Not used.
-#' @return A data frame of each cluster's size, share of each state and median confidence.
+#' @return A data frame of each cluster's size, share of each state, median confidence and
+#'   lineage.
 #' @examples
 #' cluster_table(TOC(iris[1:4], n_clusters = 3))
 #' @export

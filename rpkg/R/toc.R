@@ -11,8 +11,9 @@
 #' [ensemble()], [choose_k()], [audit()] and [run_cohort()].
 #'
 #' @inheritParams inputs
-#' @param n_clusters At most 1,000. `"auto"` cuts the hierarchy where its splits stop following
-#'   dips in density. With `y`, or labels as `init`, it means one cluster for each name.
+#' @param n_clusters At most 1,000. `"auto"` counts groups that lie well apart, and cuts finely
+#'   where populations shade into each other, as in most tissues. With `y`, or labels as `init`, it
+#'   means one cluster for each name.
 #' @param y Names for any of the cells, such as manual gates, with `NA` for the rest. They are kept,
 #'   and the model learns to give them to other cells. Where a sample is named nearly throughout,
 #'   its other cells are taken to lie outside the gates, and form a cluster `"ungated"`, or `-1`
@@ -43,6 +44,7 @@
 #' * `validation`: with `y`, each name's `precision`, `recall` and `f1` among `n_cells` that were
 #'   held out, and whether `"samples"` or `"cells"` were `held_out`.
 #' * `cluster_centers`, `orbit_percent`: each cluster's means, and its share of `ORBIT` cells.
+#' * `lineages`: each cluster's broad group, numbered from 1 by falling size.
 #' * `orbit_calibration_flag`: whether under 12% of the cells are `ORBIT`, as with well-separated
 #'   or too few clusters.
 #' * `n_clusters`, `n_merge`, `n_orbit`, `n_escape`, `n_iter`, `sigma`, `markers`, `device`,
@@ -168,6 +170,7 @@ new_toc <- function(reply, ids = reply$ids, source = source_of(reply$source)) {
     fields <- lapply(reply$cells, name_cells, ids)
     names(fields) <- c("labels", "states", "confidence", "runner_up")
     reply$orbit_percent <- stats::setNames(clusters$orbit_percent, row.names(clusters))
+    reply$lineages <- stats::setNames(clusters$lineage, row.names(clusters))
   }
   dimnames(reply$cluster_centers) <- list(row.names(clusters), reply$markers)
   reply[c("clusters", "ids", "source")] <- list(clusters, ids, source)

@@ -33,8 +33,9 @@ TOC(
 \arguments{
 \item{X}{The cells: a data frame, a matrix or a container. See \link{inputs}.}
 
-\item{n_clusters}{At most 1,000. \code{"auto"} cuts the hierarchy where its splits stop following
-dips in density. With \code{y}, or labels as \code{init}, it means one cluster for each name.}
+\item{n_clusters}{At most 1,000. \code{"auto"} counts groups that lie well apart, and cuts finely
+where populations shade into each other, as in most tissues. With \code{y}, or labels as \code{init}, it
+means one cluster for each name.}
 
 \item{y}{Names for any of the cells, such as manual gates, with \code{NA} for the rest. They are kept,
 and the model learns to give them to other cells. Where a sample is named nearly throughout,
@@ -89,6 +90,7 @@ numbered from 1 by falling size, unless you named them.
 \item \code{validation}: with \code{y}, each name's \code{precision}, \code{recall} and \code{f1} among \code{n_cells} that were
 held out, and whether \code{"samples"} or \code{"cells"} were \code{held_out}.
 \item \code{cluster_centers}, \code{orbit_percent}: each cluster's means, and its share of \code{ORBIT} cells.
+\item \code{lineages}: each cluster's broad group, numbered from 1 by falling size.
 \item \code{orbit_calibration_flag}: whether under 12\% of the cells are \code{ORBIT}, as with well-separated
 or too few clusters.
 \item \code{n_clusters}, \code{n_merge}, \code{n_orbit}, \code{n_escape}, \code{n_iter}, \code{sigma}, \code{markers}, \code{device},

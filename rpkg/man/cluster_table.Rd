@@ -18,7 +18,8 @@ cluster_table(object, ...)
 \item{...}{Not used.}
 }
 \value{
-A data frame of each cluster's size, share of each state and median confidence.
+A data frame of each cluster's size, share of each state, median confidence and
+lineage.
 }
 \description{
 Describe each cluster

@@ -34,7 +34,7 @@ A ggplot.
 }
 \description{
 \itemize{
-\item \code{plot_heatmap()}: each cluster's marker medians.
+\item \code{plot_heatmap()}: each cluster's marker medians. Clusters of one lineage stand together.
 \item \code{plot_states()}: each cluster's shares of core, boundary and outlying cells.
 \item \code{plot_overlap()}: the Overlap Index of each cluster against each other. A dot marks a pair that
 looks like one population cut in two.

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust._utils.messages import Message, Option
 from clustertrust.graph import landmarks, screening
 from clustertrust.graph.batches import map_cells
@@ -72,7 +73,7 @@ def build_landmark_graph(
     rows, counts = rows[kept], counts[kept]
     scaler = (standard_scaler if standardize else uniform_scaler)(values, rows)
 
-    n_landmarks = max(n_landmarks, landmarks.FEWEST_PER_CLUSTER * fewest)
+    n_landmarks = max(n_landmarks, tuning.LANDMARKS_PER_CLUSTER * fewest)
     centers = landmarks.coarse_centers(backend, scaler, values, rows, n_landmarks, rng)
     chances = landmarks.sampling_probabilities(backend, scaler, values, rows, centers, n_landmarks)
     if codes is not None:

@@ -6,16 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust.graph.neighbors import InvertedLists, lists_from_graph
 from clustertrust.graph.scaling import Scaler
 from clustertrust.graph.trust_graph import TrustGraph, TrustKernel
 
 CELL_NEIGHBORS = 6  # as in the published method's states
 SAME_POINT = 1e-6  # of a typical squared distance: all that rounding can add
-THRESHOLD_QUANTILE = 0.985
-LEAST_MEDIAN = 0.25  # about half of what is usual, for data on a lattice
-THRESHOLD_LIMITS = (1.75, 5)  # in medians, so that clean data has few outliers and dirty data many
-SHARED_RESIDUAL = 3  # a region's own residual counts once it is this many times the usual one
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,9 @@ def build_index(
     # On a lattice most cells are exactly the mean of their neighbours.
     least = graph.kernel.typical_sq_distance / (k * graph.points.shape[1])
     usual = max(float(np.median(backend.get(residuals))), least)
-    local = graph.smooth(backend, residuals[:, None], n_steps=6)[:, 0] + SHARED_RESIDUAL * usual
+    local = (
+        graph.smooth(backend, residuals[:, None], n_steps=6)[:, 0] + tuning.SHARED_RESIDUAL * usual
+    )
     lists = lists_from_graph(backend, graph.points, centers, graph.neighbors)
     return NeighborIndex(scaler, lists, k, graph.kernel, local)
 
@@ -86,9 +85,9 @@ def set_outlier_threshold(
     index: NeighborIndex, cells: CellNeighbors, rows: np.ndarray
 ) -> tuple[NeighborIndex, CellNeighbors]:
     """Scale the raw outlier scores, on the host, to what is usual among `rows` of the cells."""
-    median, high = np.quantile(cells.outlier_score[rows], [0.5, THRESHOLD_QUANTILE]).tolist()
-    median = max(median, LEAST_MEDIAN)
-    threshold = median * float(np.clip(high / median, *THRESHOLD_LIMITS))
+    median, high = np.quantile(cells.outlier_score[rows], [0.5, tuning.THRESHOLD_QUANTILE]).tolist()
+    median = max(median, tuning.LEAST_MEDIAN)
+    threshold = median * float(np.clip(high / median, *tuning.THRESHOLD_LIMITS))
     index = replace(index, outlier_median=median, outlier_threshold=threshold)
     return index, replace(cells, outlier_score=index.rescale(cells.outlier_score))
 

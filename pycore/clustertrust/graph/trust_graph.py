@@ -7,11 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust.graph.neighbors import nearest_neighbors
 
-FEWEST_NEIGHBORHOODS = 8  # in a tiny set a neighbourhood shrinks, or it would span clusters
 LEAST_SQ_DISTANCE = 1e-12  # float32 cannot tell points apart below this
-LOCAL_OUTLIER_RATIO = 3  # of a landmark's k-distance to that of the landmarks around it
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class TrustGraph:
 
     def denoise(self, backend: Backend) -> Array:
         """The points drawn toward their neighbours, which removes noise and keeps populations."""
-        return self.smooth(backend, self.points, n_steps=4, rate=0.7)
+        return self.smooth(backend, self.points, tuning.DENOISING_STEPS, tuning.DENOISING_RATE)
 
     def edges_between(self, backend: Backend, groups: np.ndarray) -> np.ndarray:
         """How many edges, in either direction, join each pair of groups of landmarks."""
@@ -87,7 +86,7 @@ class TrustGraph:
 
 def neighborhood_size(n_cells: int, n_neighbors: int) -> int:
     """The neighbours that each of `n_cells` gets."""
-    return min(n_neighbors, max(n_cells // FEWEST_NEIGHBORHOODS, 2), n_cells - 1)
+    return min(n_neighbors, max(n_cells // tuning.FEWEST_NEIGHBORHOODS, 2), n_cells - 1)
 
 
 def build_trust_graph(
@@ -105,4 +104,4 @@ def find_local_outliers(backend: Backend, graph: TrustGraph) -> np.ndarray:
     last = max(graph.neighbors.shape[1] - 2, 0)  # a landmark is one of its own neighbourhood
     own = backend.get(graph.sq_distances[:, last])
     around = np.maximum(own[backend.get(graph.neighbors[:, last])], np.median(own))
-    return own > LOCAL_OUTLIER_RATIO**2 * around
+    return own > tuning.LOCAL_OUTLIER_RATIO**2 * around

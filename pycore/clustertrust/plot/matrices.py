@@ -22,7 +22,7 @@ SHARE_TICKS = np.array([0.2, 0.5, 1, 2, 5, 10, 20, 40, 70, 100])
 
 
 def heatmap(report: AuditTables, scale: bool = True, *, ax: Axes | None = None) -> Axes:
-    """Each cluster's median of each marker.
+    """Each cluster's median of each marker. Clusters of one lineage stand together.
 
     With `scale`, each marker runs from its lowest cluster to its highest, but one that hardly
     varies stays dark. Otherwise, and for a single cluster, the colours are in the data's units.
@@ -32,7 +32,13 @@ def heatmap(report: AuditTables, scale: bool = True, *, ax: Axes | None = None) 
     same_units = not report.settings["standardize"]
     table = numbers.scaled_medians(medians, same_units=same_units) if scale else medians
     limits = {"vmin": 0, "vmax": 1} if scale else {}
+    lineages = report.clusters["lineage"].to_numpy()
+    is_grouped = 1 < len(np.unique(lineages)) < len(lineages)
+    if is_grouped:
+        table = table.iloc[lineages.argsort(kind="stable")]
     ax, image = _draw(ax, table, "Marker", style.LEVEL_COLOURS, **limits)
+    if is_grouped:
+        _mark_lineages(ax, lineages)
     axes.add_key(ax, image, "Median,\nscaled per marker" if scale else "Median")
     return ax
 
@@ -82,6 +88,19 @@ def abundance(report: AuditTables, confident: bool = False, *, ax: Axes | None =
             text = "0" if share == 0 else "<0.1" if share < 0.1 else f"{share:.1f}"
             ax.text(column, row, text, color=colour, ha="center", va="center", fontsize=size)
     return ax
+
+
+def _mark_lineages(ax: Axes, lineages: np.ndarray) -> None:
+    """A broad line between lineages, and their numbers on the right."""
+    names, sizes = np.unique(lineages, return_counts=True)
+    ends = sizes.cumsum() - 0.5
+    ax.hlines(ends[:-1], *ax.get_xlim(), "white", linewidth=min(3.5, 200 / len(lineages)))
+    side = ax.secondary_yaxis("right")
+    size = ax.get_yticklabels()[0].get_fontsize()
+    side.set_ticks(ends - sizes / 2, list(map(str, names)), fontsize=size)
+    side.set_ylabel("Lineage", fontsize=ax.yaxis.label.get_fontsize())
+    side.tick_params(length=0)
+    side.spines[:].set_visible(False)
 
 
 def _draw(

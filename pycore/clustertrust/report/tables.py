@@ -18,6 +18,7 @@ TEXT, COUNT, PERCENT, SHARE, SCORE, LEVEL = "", ",.0f", ".1f", ".1%", ".2f", ".3
 # By column: its heading and its format.
 CLUSTER_COLUMNS = {
     "cluster": ("Cluster", TEXT),
+    "lineage": ("Lineage", TEXT),
     "size": ("Cells", COUNT),
     "percent": ("% of all", ".2f"),
     "orbit_percent": ("ORBIT %", PERCENT),

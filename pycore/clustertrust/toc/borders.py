@@ -6,8 +6,6 @@ from clustertrust._compute.backend import Array, Backend
 from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.discriminants import on_main_axes, quadratic_scores
 
-LEAST_VOTE = 0.01  # added to a share of the vote, so that its logarithm is finite
-
 
 def redraw_borders(
     backend: Backend,
@@ -30,7 +28,7 @@ def redraw_borders(
         clusters, places = xp.where(votes.T > 0)
         fits = quadratic_scores(backend, points, graph.weights, labels, rows[places], clusters)
         scores = xp.full_like(votes, -np.inf)
-        scores[places, clusters] = fits + xp.log(votes[places, clusters] + LEAST_VOTE)
+        scores[places, clusters] = fits + xp.log(votes[places, clusters])
         redrawn = backend.copy(labels)
         redrawn[rows] = scores.argmax(axis=1)
         labels = keep_clusters(backend, redrawn, labels)

@@ -8,12 +8,12 @@ nearest landmarks, less a discount if it is unlike them.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from clustertrust._compute.backend import Array, Backend
 from clustertrust._compute.groups import rows_by_group
 from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.borders import indicators
+from clustertrust.toc.valleys import find_valleys
 
 
 class Terms(NamedTuple):
@@ -35,8 +35,6 @@ HALVING_OUTLIER_SCORE = 1.5
 LEAST_SPREAD = 1e-3
 RANGE_SDS = 4  # a marker's range, the unit of distance and spread, in standard deviations
 LEAST_SD = 0.45  # of the widest marker's, added in quadrature, so that silent markers count little
-BINS_PER_SD = 16
-LEAST_PEAK = 0.002  # of the cells, added to a bin's height so that a thin tail has no valleys
 MEDIAN_SAMPLE = 501
 
 
@@ -50,11 +48,11 @@ def landmark_terms(
 ) -> Terms:
     """The terms for landmarks with these `labels` and `walk_chances`."""
     xp, on_host, weights = backend.xp, backend.get(denoised), backend.get(landmarks.weights)
-    means, sds = _moments(backend, landmarks.points, landmarks.weights)
+    valleys = find_valleys(backend, landmarks, on_host)
+    sds = valleys.sds
     ranges = backend.put(RANGE_SDS * np.hypot(sds, LEAST_SD * sds.max()))
     medians = _cluster_medians(on_host, weights, backend.get(labels), walks.shape[1])
-    bins, median_bins = (_bins((values - means) / sds) for values in (on_host, medians))
-    levels = _valley_levels(bins, weights)
+    levels = (backend.put(valleys.levels(values)) for values in (on_host, medians))
     rows, clusters = xp.where(walks > LEAST_WALK)
 
     def greatest_gap(of_landmarks: Array, of_clusters: Array) -> Array:
@@ -67,7 +65,7 @@ def landmark_terms(
         return greatest
 
     distance = greatest_gap(landmarks.points / ranges, backend.put(medians) / ranges)
-    valley = greatest_gap(backend.put(levels[bins]), backend.put(levels[median_bins])).clip(max=1)
+    valley = greatest_gap(*levels).clip(max=1)
     peak = -xp.log(_local_spread(backend, landmarks, denoised / ranges))
     return Terms(xp.sqrt(distance), valley, peak[:, None] * (1 - valley))
 
@@ -92,14 +90,6 @@ def outlier_discount(outlier_score: Array) -> Array:
     return 1 / (1 + ratio**3)
 
 
-def _moments(backend: Backend, points: Array, weights: Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each marker's mean and its standard deviation, which is above 0."""
-    shares = (weights / weights.sum())[None, :]
-    means = backend.product(shares, points)
-    sds = backend.get(backend.product(shares, (points - means) ** 2))[0] ** 0.5
-    return backend.get(means)[0], sds.clip(min=1e-6 * sds.max() + 1e-20)
-
-
 def _cluster_medians(
     points: np.ndarray, weights: np.ndarray, labels: np.ndarray, n_clusters: int
 ) -> np.ndarray:
@@ -112,33 +102,6 @@ def _cluster_medians(
             sample = points[rows[ends.searchsorted(steps * ends[-1])]]
             medians[cluster] = np.sort(sample, axis=0)[MEDIAN_SAMPLE // 2]
     return medians
-
-
-def _bins(z_scores: np.ndarray) -> np.ndarray:
-    """Each value's bin, numbered on through the histograms of all markers."""
-    n_bins = 2 * RANGE_SDS * BINS_PER_SD
-    bins = ((z_scores + RANGE_SDS) * BINS_PER_SD).clip(0, n_bins - 1).astype(np.intp)
-    return bins + n_bins * np.arange(z_scores.shape[1])
-
-
-def _valley_levels(bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A level for each bin, which is flat over a marker's peaks and climbs across its valleys.
-
-    Gates are drawn in valleys, so cells on different levels are likely to be in different gates.
-    Each valley's climb is its depth, relative to the lower of its peaks.
-    """
-    n_landmarks, n_markers = bins.shape
-    shares = (weights / weights.sum()).repeat(n_markers)
-    counts = np.bincount(bins.ravel(), shares, 2 * RANGE_SDS * BINS_PER_SD * n_markers)
-    bandwidth = BINS_PER_SD * n_landmarks**-0.2  # Scott's rule
-    density = gaussian_filter1d(counts.reshape(n_markers, -1), bandwidth, mode="constant")
-    left, right = (np.maximum.accumulate(side, axis=1) for side in (density, density[:, ::-1]))
-    peaks = np.minimum(left, right[:, ::-1])
-    depths = ((peaks - density) / (peaks + LEAST_PEAK)).ravel()
-    valleys = np.cumsum(depths == 0)
-    deepest = np.maximum.reduceat(depths, np.flatnonzero(depths == 0))[valleys - 1]
-    steps = deepest * depths**2 / (np.bincount(valleys, depths**2)[valleys] + 1e-12)
-    return steps.reshape(n_markers, -1).cumsum(axis=1).ravel().astype(np.float32)
 
 
 def _local_spread(backend: Backend, landmarks: TrustGraph, denoised: Array) -> Array:

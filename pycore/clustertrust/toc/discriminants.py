@@ -5,10 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust._utils.kmeans import group_means
 
-SHRINKAGE = 0.1  # of the pooled covariance, toward a sphere
-OWN_SHAPE = 0.5  # how much of a large cluster's covariance is its own, the rest being pooled
 MOST_AXES = 64
 
 
@@ -43,7 +42,7 @@ def quadratic_scores(
     products = [backend.product(offsets[part].T, offsets[part]) for part in members]
     scatters = backend.get(xp.stack(products))
     sizes = np.array([part.stop - part.start for part in members])
-    own = OWN_SHAPE * sizes / (sizes + 2 * n_axes)
+    own = tuning.OWN_SHAPE * sizes / (sizes + 2 * n_axes)
     pooled = _shrink(scatters.sum(axis=0) / totals.sum())
     factors = np.linalg.cholesky(
         (own / totals)[:, None, None] * scatters + (1 - own)[:, None, None] * pooled
@@ -73,7 +72,9 @@ def on_main_axes(backend: Backend, points: Array, micro_clusters: np.ndarray) ->
 def _shrink(covariance: np.ndarray) -> np.ndarray:
     # Clusters of one point each have no spread, and then the nearest mean wins.
     variance = max(covariance.trace() / len(covariance), 1e-8)
-    return (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(len(covariance))
+    return (1 - tuning.SHRINKAGE) * covariance + tuning.SHRINKAGE * variance * np.eye(
+        len(covariance)
+    )
 
 
 def _slices(backend: Backend, clusters: Array, n_clusters: int) -> list[slice]:

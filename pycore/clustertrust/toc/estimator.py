@@ -55,7 +55,8 @@ class TOC(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters : int or "auto", default="auto"
-        At most 1,000. "auto" cuts the hierarchy where its splits stop following dips in density.
+        At most 1,000. "auto" counts groups that lie well apart, and cuts finely, into about 35
+        clusters, where populations shade into each other, as in most tissues.
         With `y` or ``init=labels``, "auto" means one cluster for each name.
     init : "graph", "kmeans" or array-like of shape (n_cells,), default="graph"
         The first labels: from the trust graph, from k-means as published, or somebody else's
@@ -105,6 +106,8 @@ class TOC(ClusterMixin, BaseEstimator):
     cluster_centers_ : ndarray of shape (n_clusters_, n_markers)
         Means in the data's units, estimated from the landmarks, without far outliers. They are
         NaN for a name that only such outliers have.
+    lineages_ : ndarray of shape (n_clusters_,)
+        Each cluster's broad group, numbered from 0 by falling size.
     validation_ : DataFrame or None
         After a fit with `y`, a row for each name: "n_cells" that were held out, the "precision",
         "recall" and "f1" of the name among them, and whether "samples" or "cells" were "held_out".
@@ -266,11 +269,16 @@ class TOC(ClusterMixin, BaseEstimator):
         model = fitting.cut(self.model_, count, self.device)
         return copy.copy(self).set_params(n_clusters=n_clusters)._adopt(model)
 
+    @property
+    def lineages_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.model_.lineages.copy()
+
     def cluster_table(self) -> pd.DataFrame:
-        """Each cluster's size, share of each state and median confidence."""
+        """Each cluster's size, share of each state, median confidence and lineage."""
         check_is_fitted(self)
         self.model_.require_cells("the table of clusters")
-        return tables.cluster_table(self.model_.assignments, self.clusters_)
+        return tables.cluster_table(self.model_.assignments, self.clusters_, self.lineages_)
 
     def summary(self) -> None:
         """Print the counts of the states, and `cluster_table`."""

@@ -22,7 +22,7 @@ from clustertrust.toc.gates.ungated import with_ungated_name
 from clustertrust.toc.hierarchy import Hierarchy, build_hierarchy
 from clustertrust.toc.model import Model, cluster_names, repartition
 from clustertrust.toc.partition import Partition
-from clustertrust.toc.select_k import select_k
+from clustertrust.toc.select_k import choose_clusters
 from clustertrust.toc.settings import HIERARCHY_STREAM, LANDMARK_STREAM, Request
 
 LANDMARK_WORK = 12  # a landmark takes as long as placing this many cells
@@ -182,7 +182,8 @@ def _label_landmarks(
     """The landmarks' labels, their hierarchy, and the passes that refining the labels took."""
     rng = stream(request.seed, HIERARCHY_STREAM)
     hierarchy = build_hierarchy(backend, graph, denoised, n_clusters or 1, rng)
-    n_clusters = n_clusters or select_k(backend, graph, hierarchy, rng)
+    if n_clusters is None:
+        hierarchy, n_clusters = choose_clusters(backend, graph, hierarchy, rng)
     is_sure = np.zeros(len(graph), dtype=bool)
     if request.start == "graph":
         labels = initialization.from_hierarchy(backend, graph, hierarchy, n_clusters)

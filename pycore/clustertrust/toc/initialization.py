@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust._utils.messages import warn
 from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.borders import redraw_borders
@@ -11,7 +12,6 @@ from clustertrust.toc.hierarchy import Hierarchy
 from clustertrust.toc.label_propagation import propagate_labels, unlabelled_groups
 
 KMEANS_STARTS = 20
-ROUNDS = 5
 
 
 def from_hierarchy(
@@ -21,7 +21,7 @@ def from_hierarchy(
     labels = backend.put(hierarchy.cut(n_clusters))
     pinned = backend.put(np.zeros(len(graph), dtype=bool))
     return redraw_borders(
-        backend, graph, graph.points, hierarchy.micro_clusters, labels, pinned, ROUNDS
+        backend, graph, graph.points, hierarchy.micro_clusters, labels, pinned, tuning.BORDER_ROUNDS
     )
 
 

@@ -3,16 +3,11 @@
 import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
+from clustertrust._utils import tuning
 from clustertrust._utils.tables import count_table
 from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.discriminants import linear_scores, on_main_axes
 from clustertrust.toc.hierarchy import Hierarchy
-
-EDGES_TO_A_LABEL = (
-    1000  # a labelled landmark ties its micro-cluster to its label by this many edges
-)
-GRAPH_WEIGHT = 10  # of the random walk's log-probability, against the discriminants'
-SURE_LOG_ODDS = 5  # the lead over every other label that keeps a landmark from moving
 
 
 def propagate_labels(
@@ -28,7 +23,7 @@ def propagate_labels(
         return given, given >= 0
     absorbed = _absorption_probabilities(backend, graph, micro_clusters, given)
     scores = backend.put(
-        (GRAPH_WEIGHT * np.log(absorbed + 1e-6)).astype(np.float32)[micro_clusters]
+        (tuning.GRAPH_WEIGHT * np.log(absorbed + 1e-6)).astype(np.float32)[micro_clusters]
     )
     # Where labels share a region the graph cannot choose. Raw points keep the rare
     # populations apart, and denoised ones the common.
@@ -36,7 +31,9 @@ def propagate_labels(
     for points, weight in ((graph.points, 1), (denoised, 0.5)):
         points = on_main_axes(backend, points, micro_clusters)
         scores = scores + weight * linear_scores(backend, points, rows, known, n_given)
-    n_close = (scores > backend.xp.amax(scores, axis=1, keepdims=True) - SURE_LOG_ODDS).sum(axis=1)
+    n_close = (scores > backend.xp.amax(scores, axis=1, keepdims=True) - tuning.SURE_LOG_ODDS).sum(
+        axis=1
+    )
     best, is_sure = backend.get(scores.argmax(axis=1)), backend.get(n_close == 1)
     return np.where(given >= 0, given, best), is_sure | (given >= 0)
 
@@ -65,7 +62,8 @@ def _absorption_probabilities(
     n_micro, n_given = int(micro_clusters.max()) + 1, int(given.max()) + 1
     edges = graph.edges_between(backend, micro_clusters)
     to_labels = (
-        EDGES_TO_A_LABEL * count_table(micro_clusters, given, n_micro, n_given) + 1e-3 / n_given
+        tuning.EDGES_TO_A_LABEL * count_table(micro_clusters, given, n_micro, n_given)
+        + 1e-3 / n_given
     )
     return np.linalg.solve(
         np.diag(edges.sum(axis=1) + to_labels.sum(axis=1)) - edges, to_labels

@@ -1,6 +1,7 @@
 """A fitted model's four parts, and the one operation that gives its graph a new partition."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count, islice
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from clustertrust._compute.backend import Array, Backend, transfer
 from clustertrust._utils.messages import Message, Option
+from clustertrust._utils.seeds import stream
 from clustertrust.graph.landmark_graph import LandmarkGraph
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.preprocessing.recipe import Recipe
@@ -16,8 +18,9 @@ from clustertrust.toc.assignments import Assignments, Predictor
 from clustertrust.toc.gates.learning import Gates
 from clustertrust.toc.gates.predictor import GatedPredictor
 from clustertrust.toc.hierarchy import Hierarchy
+from clustertrust.toc.lineages import find_lineages
 from clustertrust.toc.partition import Partition, build_partition, recoding
-from clustertrust.toc.settings import Request
+from clustertrust.toc.settings import LINEAGE_STREAM, Request
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ class Model:
     @property
     def validation(self) -> pd.DataFrame | None:
         return None if self.gates is None else self.gates.validation.table(self.request.names)
+
+    @cached_property
+    def lineages(self) -> np.ndarray:
+        """Each cluster's. They are found at first use, as a fit does not need them."""
+        rng = stream(self.request.seed, LINEAGE_STREAM)
+        return self.request.first_number + find_lineages(self.graph.landmarks, self.partition, rng)
 
     @property
     def predictor(self) -> Predictor:

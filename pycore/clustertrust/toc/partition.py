@@ -8,8 +8,7 @@ import numpy as np
 from clustertrust._compute.backend import Array, Backend
 from clustertrust._utils.kmeans import group_means
 from clustertrust.graph.landmark_graph import LandmarkGraph
-from clustertrust.toc.borders import LEAST_VOTE
-from clustertrust.toc.confidence import landmark_support, walk_chances
+from clustertrust.toc.confidence import LEAST_WALK, landmark_support, walk_chances
 from clustertrust.toc.hierarchy import Hierarchy
 
 
@@ -59,7 +58,7 @@ def build_partition(
     nearness[:, backend.put(present)] = _nearness(backend, graph, means[present])
     means, _ = group_means(backend, landmarks.points, landmarks.weights, labels, n_clusters)
     centers = graph.index.scaler.inverse_transform(np.where(totals[:, None] > 0, means, np.nan))
-    top_two = _top_two(backend, (walks + LEAST_VOTE) * nearness)
+    top_two = _top_two(backend, (walks + LEAST_WALK) * nearness)
     return Partition(names, centers, hierarchy, labels, support, top_two)
 
 

@@ -1,82 +1,142 @@
-"""The number of clusters for "auto": the cut of the hierarchy that the dips in density favour.
+"""Which splits of the hierarchy make the lineages, and which make the clusters of "auto"."""
 
-The constants were tuned on the labelled sets of benchmarks/toc_accuracy.py.
-"""
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from clustertrust._compute.backend import Backend, transfer
 from clustertrust._compute.groups import rows_by_group
-from clustertrust._utils.kmeans import short_kmeans
+from clustertrust._utils import tuning
 from clustertrust._utils.messages import Message, Option, warn
-from clustertrust.graph.landmarks import LANDMARKS_PER_CENTER
-from clustertrust.graph.trust_graph import TrustGraph, build_trust_graph
+from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.cut_in_two import density_between
-from clustertrust.toc.hierarchy import MICRO_CLUSTERS_PER_CLUSTER, Hierarchy
-
-VALLEY = 0.57  # the density below which a split counts as true
-LEAST_PENALTY = 0.01  # of the cells: the least that a false split costs, however small it is
-LEAST_CROSSING = 0.4  # of one cell's edges: groups that share fewer are apart, whatever their shape
-MOST_CROSSING = 0.25  # of the smaller group's edges: past this, a dip is an artefact of the cut
-NEAR_LIMIT = 0.75  # of the most clusters on offer: an answer above this may be cut short
-QUANTIZATION_SAMPLE = 2000
-FEWEST_LEVELS = 10  # a marker with fewer values may well code for groups
+from clustertrust.toc.hierarchy import Hierarchy
+from clustertrust.toc.ties import without_ties
 
 
-def select_k(
+class Split(NamedTuple):
+    """A merge undone."""
+
+    share: float  # of all cells, in the smaller half
+    is_sizeable: bool  # each half is more than a neighbourhood, so it need send no edges out
+    crossing: float  # the edges that join the halves, over those of the smaller one
+    density: float  # between the halves, from 0 for an empty valley to 1 for none
+
+    @property
+    def depth(self) -> float:
+        """Positive where the split follows a valley."""
+        return tuning.VALLEY - self.density
+
+    @property
+    def is_touching(self) -> bool:
+        """Whether it parts two populations that shade into each other."""
+        return self.depth > 0 and self.crossing > tuning.TOUCHING and self.is_sizeable
+
+    @property
+    def gain(self) -> float:
+        """The depth, weighted by the cells that it concerns."""
+        least = 0 if self.depth > 0 else tuning.LEAST_PENALTY
+        return self.depth * max(self.share, least)
+
+
+def choose_clusters(
+    backend: Backend, graph: TrustGraph, hierarchy: Hierarchy, rng: np.random.Generator
+) -> tuple[Hierarchy, int]:
+    """The number of clusters for "auto", and the hierarchy reordered so that its cut gives them.
+
+    Groups that lie well apart are the clusters. Where some shade into each other, as in most
+    tissues, others will show no valley at all, and a lump cannot be mended afterwards. So the
+    cut then goes further, and leaves whole only what is large and has no valley.
+    """
+    splits, limit = _first_splits(backend, graph, hierarchy, rng), _most_clusters(hierarchy)
+    n_lineages = _best_count(splits[: limit - 1])
+    if (further := _best_count(splits)) > limit:
+        warn(
+            Message(
+                Option("n_clusters", "auto"),
+                f" stopped at {n_lineages} clusters, as it looks no further than {limit} on these "
+                f"cells, and there seem to be {further} or more. Ask for a number.",
+            )
+        )
+    splits = splits[: max(min(tuning.FINE_CLUSTERS, limit), n_lineages) - 1]
+    if n_lineages == 1:
+        return hierarchy, 1
+    if n_clear := _count_before_leap(splits[: n_lineages - 1], hierarchy.costs[::-1]):
+        return hierarchy, n_clear
+    if sum(split.is_touching for split in splits) < tuning.FEWEST_TOUCHING:
+        return hierarchy, n_lineages
+    is_made = np.array([split.depth > 0 or split.share < tuning.SMALL_SHARE for split in splits])
+    is_made[: n_lineages - 1] = True
+    return hierarchy.splitting_first(np.flatnonzero(is_made)), 1 + int(is_made.sum())
+
+
+def count_lineages(
     backend: Backend, graph: TrustGraph, hierarchy: Hierarchy, rng: np.random.Generator
 ) -> int:
-    """The number of clusters at which splits through valleys most outweigh the other splits."""
-    graph = _dequantize(backend, graph, rng)
+    """The cut at which splits through valleys most outweigh the other splits."""
+    splits = _first_splits(backend, graph, hierarchy, rng)
+    return _best_count(splits[: _most_clusters(hierarchy) - 1])
+
+
+def _count_before_leap(splits: list[Split], costs: np.ndarray) -> int | None:
+    """The groups that cost far more to merge than their parts did, if there are such.
+
+    The last `splits` may be left out where they gain little, as do those in a heavy tail.
+    """
+    for n_splits in range(len(splits), _fewest_count(splits) - 2, -1):
+        if not n_splits or sum(split.gain for split in splits[n_splits:]) > tuning.LEAST_PENALTY:
+            break
+        within = np.median(costs[n_splits:][: tuning.NEXT_SPLITS])
+        if costs[n_splits - 1] > tuning.CLEAR_LEAP * within:
+            return n_splits + 1
+    return None
+
+
+def _most_clusters(hierarchy: Hierarchy) -> int:
+    return max(len(hierarchy) // tuning.MICRO_CLUSTERS_PER_CLUSTER, 1)
+
+
+def _best_count(splits: list[Split]) -> int:
+    gains, fewest = np.cumsum([0, *(split.gain for split in splits)]), _fewest_count(splits)
+    return fewest + int(gains[fewest - 1 :].argmax())
+
+
+def _fewest_count(splits: list[Split]) -> int:
+    """That parts all groups with nothing between them, however few of the cells they hold."""
+    is_gap = [split.density == 0 and split.is_sizeable for split in splits]
+    return 1 + int(np.flatnonzero([True, *is_gap])[-1])
+
+
+def _first_splits(
+    backend: Backend, graph: TrustGraph, hierarchy: Hierarchy, rng: np.random.Generator
+) -> list[Split]:
+    """Those of the fine cut, or as many as make twice the best count so far."""
+    splits: list[Split] = []
+    fine = min(tuning.FINE_CLUSTERS, _most_clusters(hierarchy))
+    for split in _splits(backend, without_ties(backend, graph, rng), hierarchy):
+        splits.append(split)
+        if len(splits) >= max(fine, 2 * min(_best_count(splits), _most_clusters(hierarchy))) - 1:
+            break
+    return splits
+
+
+def _splits(backend: Backend, graph: TrustGraph, hierarchy: Hierarchy) -> Iterator[Split]:
+    """From the top of the hierarchy down."""
     edges = graph.edges_between(backend, hierarchy.micro_clusters)
     graph = transfer(graph, backend.get)
     members = rows_by_group(hierarchy.micro_clusters, len(hierarchy))
-
-    def gain(n_clusters: int) -> float:
-        """Of the split that makes this many clusters."""
-        n_merges = len(hierarchy) - n_clusters
+    for n_merges in reversed(range(len(hierarchy.merges))):
         groups = hierarchy.groups_after(n_merges)
         halves = [np.flatnonzero(groups == group) for group in hierarchy.merges[n_merges]]
         first, second = (np.concatenate([members[micro] for micro in half]) for half in halves)
-        density = _density(graph, first, second, edges[np.ix_(*halves)].sum())
+        n_edges, size = edges[np.ix_(*halves)].sum(), min(len(first), len(second))
+        crossing_cells = n_edges / graph.neighbors.shape[1]
+        if size < 2 or crossing_cells >= tuning.MOST_CROSSING * size:
+            density = 1.0
+        elif crossing_cells < tuning.LEAST_CROSSING:
+            density = 0.0
+        else:
+            density = density_between(graph, first, second, n_edges)
         share = min(graph.weights[first].sum(), graph.weights[second].sum()) / graph.weights.sum()
-        return (VALLEY - density) * (share if density < VALLEY else max(share, LEAST_PENALTY))
-
-    limit = max(len(hierarchy) // MICRO_CLUSTERS_PER_CLUSTER, 1)
-    gains = [0.0, *map(gain, range(2, limit + 1))]
-    best = int(np.cumsum(gains).argmax()) + 1
-    if best > NEAR_LIMIT * limit:
-        # Finer cuts have too few micro-clusters each to be offered, but show if more would gain.
-        gains += map(gain, range(limit + 1, min(2 * limit, len(hierarchy)) + 1))
-        if (further := int(np.cumsum(gains).argmax()) + 1) > limit:
-            warn(
-                Message(
-                    Option("n_clusters", "auto"),
-                    f" stopped at {best} clusters, as it looks no further than {limit} on these "
-                    f"cells, and there seem to be {further} or more. Ask for a number.",
-                )
-            )
-    return best
-
-
-def _density(graph: TrustGraph, first: np.ndarray, second: np.ndarray, n_edges: int) -> float:
-    crossing_cells, smaller = n_edges / graph.neighbors.shape[1], min(len(first), len(second))
-    if crossing_cells > MOST_CROSSING * smaller or smaller < 2:
-        return 1
-    return 0 if crossing_cells < LEAST_CROSSING else density_between(graph, first, second, n_edges)
-
-
-def _dequantize(backend: Backend, graph: TrustGraph, rng: np.random.Generator) -> TrustGraph:
-    """The gap between two levels of a coarse detector is no valley, so fill it with jitter."""
-    sample = backend.get(graph.points[:: 1 + len(graph) // QUANTIZATION_SAMPLE])
-    gaps = np.diff(np.sort(sample, axis=0), axis=0)
-    n_gaps = np.count_nonzero(gaps, axis=0)
-    medians = np.sort(gaps, axis=0)[-1 - n_gaps // 2, np.arange(len(n_gaps))]
-    steps = np.where(n_gaps >= FEWEST_LEVELS, medians, 0)
-    if steps.max() ** 2 < 4 * graph.kernel.typical_sq_distance:
-        return graph
-    jitter = steps * rng.uniform(-0.5, 0.5, graph.points.shape)
-    points = graph.points + backend.put(jitter.astype(np.float32))
-    centers, _ = short_kmeans(backend, points, 1 + len(graph) // LANDMARKS_PER_CENTER, 2, rng)
-    k, target = graph.neighbors.shape[1], graph.kernel.target
-    return build_trust_graph(backend, points, backend.get(graph.weights), centers, k, target)
+        yield Split(float(share), size > graph.neighbors.shape[1], crossing_cells / size, density)

@@ -15,7 +15,7 @@ MAX_LANDMARKS = 1_000_000
 MAX_STEPS = 100_000
 
 STARTS = ("graph", "kmeans", "labels", "names")  # given labels are refined, and names are kept
-LANDMARK_STREAM, HIERARCHY_STREAM, GATES_STREAM = range(3)
+LANDMARK_STREAM, HIERARCHY_STREAM, GATES_STREAM, LINEAGE_STREAM = range(4)
 
 
 def _checked(check: Callable[..., Any], **limits: Any) -> Any:

@@ -30,13 +30,16 @@ def cell_table(
     return pd.DataFrame(columns, index, copy=False)
 
 
-def cluster_table(assignments: Assignments, clusters: np.ndarray) -> pd.DataFrame:
+def cluster_table(
+    assignments: Assignments, clusters: np.ndarray, lineages: np.ndarray
+) -> pd.DataFrame:
     """A row per cluster."""
     counts = state_counts(assignments, len(clusters))
     table = pd.DataFrame(percentages(counts), columns=PERCENT_COLUMNS)
     table.insert(0, "size", counts.sum(axis=1))
     confidence = pd.Series(assignments.confidence, dtype=np.float64)
     table["median_confidence"] = confidence.groupby(assignments.labels).median()
+    table["lineage"] = lineages
     return table.set_axis(cluster_index(clusters))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clustertrust._compute.cpu import CpuBackend
+from clustertrust._utils import tuning
 from clustertrust.graph import landmarks
 from clustertrust.graph.scaling import uniform_scaler
 from toc_data import blobs
@@ -31,5 +32,5 @@ def test_a_rare_population_is_favoured_and_no_cell_is_ruled_out():
 def test_every_label_is_due_its_landmarks():
     codes = np.repeat([-1, 0, 1], [100, 5000, 10])
     chances = landmarks.label_probabilities(codes, np.arange(len(codes)))
-    expected = [0, landmarks.LANDMARKS_PER_LABEL, 10]
+    expected = [0, tuning.LANDMARKS_PER_LABEL, 10]
     assert np.bincount(codes + 1, chances) == pytest.approx(expected)

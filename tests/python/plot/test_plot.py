@@ -78,6 +78,7 @@ def test_pictures_take_and_return_axes(report, draw):
 
 def test_heatmap_shows_the_medians(X, report):
     medians = X.groupby(report.cells["cluster"]).median()
+    report = replace(report, clusters=report.clusters.assign(lineage=[0, 1, 2]))
     ax = ct.plot.heatmap(report, scale=False)
     np.testing.assert_allclose(ax.images[0].get_array(), medians, atol=1e-6)
     assert texts(ax.get_xticklabels()) == list(X)
@@ -85,6 +86,15 @@ def test_heatmap_shows_the_medians(X, report):
     ranges = medians.max() - medians.min()
     scaled = (medians - medians.min()) / ranges.clip(lower=ranges.max() / 4)
     np.testing.assert_allclose(ct.plot.heatmap(report).images[0].get_array(), scaled, atol=1e-3)
+
+
+def test_heatmap_groups_the_clusters_of_a_lineage(report):
+    grouped = replace(report, clusters=report.clusters.assign(lineage=[0, 1, 0]))
+    ax = ct.plot.heatmap(grouped, scale=False)
+    assert texts(ax.get_yticklabels()) == ["0", "20", "10"]
+    np.testing.assert_allclose(ax.images[0].get_array(), report.medians.iloc[[0, 2, 1]])
+    assert texts(ax.child_axes[0].get_yticklabels()) == ["0", "1"]
+    assert ax.child_axes[0].get_yticks().tolist() == [0.5, 2]
 
 
 def test_state_bars_are_stacked_shares(report):

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 
 import clustertrust as ct
 from clustertrust.metrics.calibration import calibration_error, calibration_table, is_dominant
-from clustertrust.toc.confidence import _bins, _cluster_medians, _valley_levels
+from clustertrust.toc.confidence import _cluster_medians
+from clustertrust.toc.valleys import _bins, _valley_levels
 from toc_data import blobs
 
 

@@ -47,6 +47,15 @@ def test_new_cells_get_the_same_results(model, record):
     assert table[list(record["annotate"])].to_dict("list") == record["annotate"]
 
 
+@pytest.mark.parametrize("name", ["y", "init"])
 def test_a_new_cut_is_the_same(model, record):
     table, wanted = model.cut(record["cut"]["n_clusters"]).annotate(), record["cut"]["cells"]
     assert table[list(wanted)].to_dict("list") == wanted
+
+
+@pytest.mark.parametrize("name", ["recipe"])
+def test_a_new_cut_of_the_hierarchy_is_close(model, record):
+    """It follows today's merge cost."""
+    cut = model.cut(record["cut"]["n_clusters"])
+    assert len(np.unique(cut.labels_)) == record["cut"]["n_clusters"]
+    assert ct.ClusterScore(record["cut"]["cells"]["cluster"], cut.labels_).ari > 0.7

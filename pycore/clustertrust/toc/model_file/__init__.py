@@ -12,14 +12,13 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
+from clustertrust._utils import tuning
 from clustertrust._utils.options import check_choice, check_count, check_number
 from clustertrust._utils.seeds import MAX_SEED
 from clustertrust._version import __version__
 from clustertrust.graph.landmark_graph import LandmarkGraph
 from clustertrust.graph.neighbors import InvertedLists
 from clustertrust.graph.placement import (
-    LEAST_MEDIAN,
-    THRESHOLD_LIMITS,
     CellNeighbors,
     NeighborIndex,
 )
@@ -224,9 +223,9 @@ def _graph(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Landm
         *take("cell_landmark", "cell_neighbors", "cell_sq_distances", "outlier_score")
     )
     median = check_number(
-        "outlier_median", header["outlier_median"], low=LEAST_MEDIAN, high=FARTHEST
+        "outlier_median", header["outlier_median"], low=tuning.LEAST_MEDIAN, high=FARTHEST
     )
-    low, high = (median * limit for limit in THRESHOLD_LIMITS)
+    low, high = (median * limit for limit in tuning.THRESHOLD_LIMITS)
     index = NeighborIndex(
         Scaler(*take("center", "factors")),
         InvertedLists(*take("points", "list_centers", "list_members", "list_ends")),

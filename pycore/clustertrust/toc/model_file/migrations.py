@@ -51,7 +51,6 @@ def from_format_1(
     check_arrays(arrays, {"names": len(names)}, [key for key in ARRAYS if key not in _HIERARCHY])
     n_clusters = len(arrays["cluster_centers"])
 
-    # The same seed gives the hierarchy that the fit had.
     rng = stream(check_count("seed", header["seed"], low=0, high=MAX_SEED), HIERARCHY_STREAM)
     backend, landmarks = CpuBackend(), read_landmarks(header, arrays)
     denoised, labels = arrays["denoised"], arrays["landmark_labels"]

@@ -39,7 +39,7 @@ def describe(
     # A single outlier would widen the box that the gap compares the cells with.
     inlier_codes = np.where(assignments.states == ESCAPE, UNASSIGNED, codes)
     borders = find_borders(model.graph.landmarks, model.partition.labels, len(names))
-    clusters = tables.cluster_table(assignments, names, overlap, borders)
+    clusters = tables.cluster_table(assignments, names, model.lineages, overlap, borders)
     columns = range(cells.values.shape[1]) if cells.markers is None else cells.markers
     markers = [str(name) for name in columns]
     medians = tables.median_table(cells.values, codes, len(names), markers)

@@ -19,9 +19,9 @@ class Audit(AuditTables):
         files have a "file_id", by which `write_fcs` knows their files.
     clusters : DataFrame
         A row per cluster: "size", "merge_percent", "orbit_percent", "escape_percent",
-        "median_confidence", "overlap_index", its nearest "rival", a "verdict" that is empty unless
-        it looks like part of a population that was cut, "median_cake" where cells have a CAKE, and
-        "<marker>_median" for each marker.
+        "median_confidence", "lineage", "overlap_index", its nearest "rival", a "verdict" that is
+        empty unless it looks like part of a population that was cut, "median_cake" where cells have
+        a CAKE, and "<marker>_median" for each marker.
     scores : dict
         "gap", its standard error "gap_se", "gap_one_cluster", "overlap_index" and
         "weighted_overlap_index". With `truth`, also those of `ClusterScore`, "mean_f1" and

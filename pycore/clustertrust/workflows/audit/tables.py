@@ -44,10 +44,14 @@ def cell_table(assignments: Assignments, labels: Labels) -> pd.DataFrame:
 
 
 def cluster_table(
-    assignments: Assignments, names: np.ndarray, overlap: np.ndarray, borders: Borders
+    assignments: Assignments,
+    names: np.ndarray,
+    lineages: np.ndarray,
+    overlap: np.ndarray,
+    borders: Borders,
 ) -> pd.DataFrame:
     """A row per cluster, without the marker medians."""
-    table = toc_tables.cluster_table(assignments, names)
+    table = toc_tables.cluster_table(assignments, names, lineages)
     table["overlap_index"] = np.fmin.reduce(overlap, axis=1)
     # The rival is the worst overlap. Where there is next to none, the cells' runners-up vote.
     votes = count_table(assignments.labels, assignments.runner_up, len(names), len(names))
