@@ -33,10 +33,12 @@ if TYPE_CHECKING:
     from clustertrust.workflows.alignment import align_batches
     from clustertrust.workflows.audit import Audit, audit
     from clustertrust.workflows.cohort import run_cohort
+    from clustertrust.workflows.compare import Comparison, compare
 
 _MODULES = {
     "Audit": "workflows.audit",
     "ClusterScore": "metrics.scores",
+    "Comparison": "workflows.compare",
     "OverlapIndex": "metrics.overlap",
     "SundarTibshiraniGapStatistic": "metrics.gap",
     "TOC": "toc.estimator",
@@ -46,6 +48,7 @@ _MODULES = {
     "cake": "metrics.cake",
     "cake_with_consensus": "metrics.cake",
     "choose_k": "metrics.gap.choice",
+    "compare": "workflows.compare",
     "consensus_labels": "metrics.cake",
     "datasets": "datasets",
     "ensemble": "metrics.ensembles",

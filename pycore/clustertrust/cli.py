@@ -52,11 +52,14 @@ def _run(arguments: argparse.Namespace) -> None:
     model.set_params(device=arguments.device)
     options = _given(arguments, "sample_size", "markers", "transform", "compensate", "copies")
     options |= _given(arguments, "gates", "populations", "panel", "clean", "dataset", "offsets")
+    options |= _given(arguments, "metadata", "compare", "paired_by", "adjust_for", "reference")
     with _on_cluster(arguments.scheduler):
         cohort = ct.run_cohort(
             arguments.paths, arguments.output, model=model, cofactor=arguments.cofactor, **options
         )
     print(cohort)
+    if cohort.report.comparison is not None:
+        print(f"\n{cohort.report.comparison}")
     _list_outputs(arguments.output, cohort.files)
 
 
@@ -240,6 +243,13 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--no-clean", dest="clean", action="store_const", const=False, help="keep every event")
     add("--dataset", type=int, metavar="N", help="of files that hold several (default: 1)")
     add("--offsets", choices=("header", "text"), help="which to believe where a file's disagree")
+
+    add = parser.add_argument_group("comparing samples").add_argument
+    add("--metadata", type=_text, metavar="SHEET", help="a CSV or Excel file with a row per sample")
+    add("--compare", type=_text, metavar="COLUMN", help="test the sheet's groups, or its numbers")
+    add("--paired-by", type=_text, metavar="COLUMN", help="such as the donor")
+    add("--adjust-for", type=_names, action="extend", metavar="A,B,...", help="covariates")
+    add("--reference", type=_text, metavar="GROUP", help="default: the first in sorted order")
 
     add = parser.add_argument_group("fitting").add_argument
     add("--sample-size", type=int, metavar="N", help="cells to fit and audit (default: 500000)")

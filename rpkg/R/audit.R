@@ -25,6 +25,9 @@
 #' * `samples`: the cells and the confident cells of each sample and cluster, as counts and
 #'   percentages. The range that doubtful cells allow is `percent_low` to `percent_high`.
 #'   `n_escape` counts the outliers, and `expected_error` is as in [expected_error()].
+#' * `counts`, `sample_medians`: the cells as a matrix of clusters by samples, as edgeR takes them,
+#'   and the marker medians of each sample and cluster that has cells.
+#' * `comparison`: from [run_cohort()] with `compare`, as [compare()] gives it.
 #' * `scores`: the gap, the Overlap Index and, with `truth`, those of [ClusterScore()] and the
 #'   `calibration_error`: the mean gap between confidence and the share that is right.
 #' * `populations`: with `truth`, the table of [per_class()].
@@ -75,6 +78,10 @@ new_audit <- function(report, ids) {
   report$state_markers <- as.character(report$state_markers)
   markers <- c(report$markers, report$state_markers)
   dimnames(report$medians) <- list(cluster = clusters, marker = markers)
+  if (!is.null(report$counts)) {
+    dimnames(report$counts) <- list(cluster = clusters, sample = levels(report$samples$sample))
+  }
+  report["comparison"] <- list(new_comparison(report$comparison))
   report["recipe"] <- list(new_recipe(report$recipe))
   report$versions$R <- format(getRversion())
   new_result(report, "Audit")
@@ -131,12 +138,13 @@ to_html.Audit <- function(object, path, title = "Clustering audit", ...) {
 }
 
 audit_parts <- function(object) {
-  derived <- c("cells", "medians", "state_markers", "file_ids", "sources")
+  derived <- c("cells", "counts", "medians", "state_markers", "file_ids", "sources")
   report <- unclass(object)[setdiff(names(object), derived)]
   is_table <- vapply(report, is.data.frame, TRUE)
   report[is_table] <- lapply(report[is_table], table_parts)
   report$overlap <- number_parts(report$overlap)
   report$markers <- as.list(report$markers)
+  report["comparison"] <- list(comparison_parts(report$comparison))
   report["recipe"] <- list(recipe_parts(report$recipe))
   parts("audit", report = report)
 }

@@ -224,6 +224,9 @@ sheet_parts <- function(sheet) {
   respelt <- match(headings, make.names(unlist(columns[1])))
   headings[!is.na(respelt)] <- unlist(columns[1])[stats::na.omit(respelt)]
   columns <- lapply(columns, function(column) as.list(replace(column, is.na(column), "")))
+  # The order of a factor's levels says which group is the reference.
+  factors <- which(vapply(sheet, is.factor, TRUE))
+  columns[factors + length(columns) - ncol(sheet)] <- lapply(sheet[factors], factor_parts)
   parts("table", columns = columns, names = as.list(headings))
 }
 

@@ -71,6 +71,9 @@ holds those as a matrix.
 \item \code{samples}: the cells and the confident cells of each sample and cluster, as counts and
 percentages. The range that doubtful cells allow is \code{percent_low} to \code{percent_high}.
 \code{n_escape} counts the outliers, and \code{expected_error} is as in \code{\link[=expected_error]{expected_error()}}.
+\item \code{counts}, \code{sample_medians}: the cells as a matrix of clusters by samples, as edgeR takes them,
+and the marker medians of each sample and cluster that has cells.
+\item \code{comparison}: from \code{\link[=run_cohort]{run_cohort()}} with \code{compare}, as \code{\link[testthat:compare]{compare()}} gives it.
 \item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}} and the
 \code{calibration_error}: the mean gap between confidence and the share that is right.
 \item \code{populations}: with \code{truth}, the table of \code{\link[=per_class]{per_class()}}.

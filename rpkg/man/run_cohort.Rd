@@ -20,14 +20,20 @@ run_cohort(
   dataset = NULL,
   offsets = NULL,
   gates = NULL,
-  populations = NULL
+  populations = NULL,
+  metadata = NULL,
+  compare = NULL,
+  paired_by = NULL,
+  adjust_for = NULL,
+  reference = NULL
 )
 }
 \arguments{
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
-\item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{flagged.csv},
-\code{model.ct} and \verb{labelled/*.fcs}. They appear together at the end, with the model's numbers.
+\item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{counts.csv},
+\code{medians.csv}, \code{flagged.csv}, \code{model.ct} and \verb{labelled/*.fcs}. They appear together at the end,
+with the model's numbers.
 \code{model.ct} holds real cells and sample names: see \code{\link[=save_model]{save_model()}} for a form to share.}
 
 \item{model}{An unfitted \code{\link[=TOC]{TOC()}} gives the settings and the seed. The default is \code{TOC()}. A
@@ -76,6 +82,14 @@ on where its events start, and both could be right.}
 from those, and labels all files with them.}
 
 \item{populations}{The gates to learn, as for \code{\link[=read_gates]{read_gates()}}.}
+
+\item{metadata}{A sample sheet, as a data frame or a path: a row per sample, with its \code{sample} or
+\code{file}, and columns such as \code{batch} and \code{condition}.}
+
+\item{compare}{The column of \code{metadata} to test. The result is \code{report$comparison}, a section of
+the page, \code{compared_abundance.csv} and \code{compared_markers.csv}.}
+
+\item{paired_by, adjust_for, reference}{As for \code{\link[testthat:compare]{compare()}}.}
 }
 \value{
 A list of class \code{Cohort}: the fitted \code{model}; the \code{report}, as from \code{\link[=audit]{audit()}}; its tables

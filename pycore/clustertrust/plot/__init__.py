@@ -2,6 +2,7 @@
 
 from clustertrust.plot.cells import scatter
 from clustertrust.plot.charts import gap, states
+from clustertrust.plot.groups import comparison
 from clustertrust.plot.matrices import abundance, heatmap, overlap
 from clustertrust.plot.preparation import cleanup, histograms
 from clustertrust.plot.uncertainty import abundance_ranges, reliability
@@ -10,6 +11,7 @@ __all__ = [
     "abundance",
     "abundance_ranges",
     "cleanup",
+    "comparison",
     "gap",
     "heatmap",
     "histograms",

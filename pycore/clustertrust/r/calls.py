@@ -11,6 +11,7 @@ import clustertrust as ct
 from clustertrust._utils.options import check_flag
 from clustertrust.io.fcs.sources import ID_COLUMN, Sources
 from clustertrust.metrics.overlap.state import label_array
+from clustertrust.plot.tables import ComparisonTables
 from clustertrust.preprocessing.space import Space, check_same_space, match_components
 from clustertrust.r import incoming, outgoing
 from clustertrust.r.memory_order import in_order
@@ -349,6 +350,10 @@ def audit_to_html(report: ct.Audit, path: str, title: str) -> Any:
     return report.to_html(path, title=title)
 
 
+def compare(**arguments: Any) -> Result:
+    return _comparison(ct.compare(**arguments))
+
+
 def run_cohort(**arguments: Any) -> Result:
     cohort = ct.run_cohort(**arguments)
     return {
@@ -371,10 +376,34 @@ def _audit(report: ct.Audit) -> Result:
             "clusters": with_factors(report.clusters.reset_index(), order, "cluster", "rival"),
             "samples": None if samples is None else with_factors(samples, order, "cluster"),
             "populations": None if populations is None else _per_class(populations, order),
+            "metadata": _metadata(report.metadata),
             "overlap": report.overlap.to_numpy(),
+            "sample_medians": _by_sample_and_cluster(report.sample_medians, samples, order),
+            "counts": None if report.counts is None else report.counts.to_numpy(),
+            "comparison": report.comparison and _comparison(report.comparison),
             "medians": report.medians.to_numpy(),
             "state_markers": np.array(report.state_markers, object),
             "borders": with_factors(report.borders, order, "cluster", "other"),
             "preview": with_factors(report.preview, order, "cluster"),
         }
     )
+
+
+def _metadata(sheet: pd.DataFrame | None) -> pd.DataFrame | None:
+    return None if sheet is None else with_factors(sheet.reset_index(), sheet.index, "sample")
+
+
+def _by_sample_and_cluster(table: Any, samples: Any, clusters: Any) -> pd.DataFrame | None:
+    if table is None:
+        return None
+    table = with_factors(table, samples["sample"].unique(), "sample")
+    return with_factors(table, clusters, "cluster")
+
+
+def _comparison(result: ComparisonTables) -> Result:
+    order, samples = result.abundance["cluster"].unique(), result.samples
+    return vars(result) | {
+        "abundance": with_factors(result.abundance, order, "cluster"),
+        "markers": with_factors(result.markers, order, "cluster"),
+        "samples": _by_sample_and_cluster(with_factors(samples, (), "pair"), samples, order),
+    }

@@ -24,6 +24,7 @@ from clustertrust.r.numbering import TOCFromOne
 from clustertrust.r.outgoing import KIND, NA_INTEGER
 from clustertrust.toc import model_file
 from clustertrust.workflows.audit import Audit
+from clustertrust.workflows.compare import Comparison
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -153,9 +154,11 @@ def _audit(report: dict[str, Any]) -> Audit:
     """Without its cells. One that an earlier release stored lacks the later tables."""
     clusters = report["clusters"].set_index("cluster")
     index, populations = clusters.index, report["populations"]
+    sheet = report.get("metadata")
     parts: dict[str, Any] = report | {
         "cells": Sources(mode=report.get("file_mode", ANY_MODE)).mark(pd.DataFrame()),
         "clusters": clusters,
+        "metadata": None if sheet is None else sheet.set_index("sample"),
         "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
         "populations": None if populations is None else populations.set_index("class"),
     }
@@ -192,5 +195,6 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "space": lambda **fields: check_space(fields),
     "toc": _toc,
     "audit": _audit,
+    "comparison": lambda tables, **texts: Comparison(**tables, **texts),
     "function": _function,
 }

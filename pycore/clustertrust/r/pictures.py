@@ -8,7 +8,8 @@ from scipy import sparse
 
 from clustertrust._utils.matrix import check_matrix
 from clustertrust.graph.projection import principal_plane
-from clustertrust.plot import numbers, preparation, style, tags
+from clustertrust.plot import groups, numbers, preparation, style, tags
+from clustertrust.r.incoming import label
 
 
 def look() -> dict[str, Any]:
@@ -39,6 +40,10 @@ def cleanup_points(source: Any) -> pd.DataFrame:
             lines.append(style.wrapped(f"{axis}: {title}"))
         panels.append(panel.assign(panel="\n".join(lines)))
     return pd.concat(panels)
+
+
+def comparison_points(result: Any, clusters: list[str] | None, marker: str | None) -> pd.DataFrame:
+    return groups.comparison_points(result, clusters and [*map(label, clusters)], marker)
 
 
 def histogram_bins(source: Any) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from typing import Any
 
 from clustertrust import plot
 from clustertrust._compute.shared_context import restore_warning_filters
-from clustertrust.plot import groups
 from clustertrust.plot.axes import FittedAxes
 from clustertrust.plot.cells import COLOURINGS
 from clustertrust.plot.tables import AuditTables
@@ -50,7 +49,7 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
         if "percent_low" in report.samples:  # R may have stored the audit before it had ranges
             jobs["ranges"] = partial(plot.abundance_ranges, report)
     if (comparison := report.comparison) is not None:
-        jobs["comparison"] = lambda ax: groups.comparison(comparison, ax=ax)[0]
+        jobs["comparison"] = lambda ax: plot.comparison(comparison, ax=ax)[0]
     if report.calibration is not None:
         jobs["reliability"] = partial(plot.reliability, report)
     if report.cleanup_preview is not None:

@@ -25,7 +25,14 @@ RENAMED = {
     "compute_gap_statistic.SundarTibshiraniGapStatistic": "compute_gap_statistic.GapStatistic",
 }
 # AnnData's calls, constructors of results, and a hook for `ensemble`.
-TIED_TO_PYTHON = {"tl", "__version__", "Audit", "labels_of_runs.TOC", "from_model.TOC"}
+TIED_TO_PYTHON = {
+    "tl",
+    "__version__",
+    "Audit",
+    "Comparison",
+    "labels_of_runs.TOC",
+    "from_model.TOC",
+}
 ONLY_IN_R = {"clustertrust_info", "stored_result"}
 ARGUMENTS_ONLY_IN_R = {"...", "key", "object"}
 NO_DEFAULT = inspect.Parameter.empty

@@ -32,6 +32,7 @@ from clustertrust.toc.estimator import TOC
 from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
 from clustertrust.workflows.audit import scores, tables
 from clustertrust.workflows.audit.describing import as_clustered, describe
+from clustertrust.workflows.audit.medians import sample_medians
 from clustertrust.workflows.audit.result import Audit
 from clustertrust.workflows.audit.samples import (
     MIN_CONFIDENCE,
@@ -119,20 +120,24 @@ def audit(
     request = Request("names", codes, names, settings, seed)
     model = fitting.from_labels(labelled, recipe_of(X), request, device)
     state = state_table(X)
-    state = None if state is None else state[is_labelled]
-    report = describe(model, labelled, model.assignments, state)
+    report = describe(
+        model, labelled, model.assignments, None if state is None else state[is_labelled]
+    )
     cell_table = tables.cell_table(model.assignments, given)
     if runs is not None:
         cake = scores.cake_scores(as_clustered(model, cells.values), runs, device)
         cell_table["cake"] = np.where(is_labelled, cake, np.nan)
         median_cake = pd.Series(cake[is_labelled]).groupby(codes).median().to_numpy()
-        before_medians = report.clusters.shape[1] - len(report.markers)
+        before_medians = report.clusters.shape[1] - report.medians.shape[1]
         report.clusters.insert(before_medians, "median_cake", median_cake)
     if known is not None:
         report = _compare(report, known, given, cell_table["confidence"].to_numpy())
     sources = Sources.of_table(X)
     counts = None
     if by_sample is not None:
+        parts = [cells.values, *([] if state is None else [check_matrix(state).values])]
+        medians = sample_medians(parts, list(report.medians), by_sample, given)
+        report = replace(report, sample_medians=medians)
         counts = count_by_sample(by_sample, given, cell_table, min_confidence)
         counts = add_empty_samples(counts, sources) if samples is None else counts
     flagged, cleanup_preview = recorded_cleanup(X)

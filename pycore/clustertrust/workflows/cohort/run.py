@@ -27,6 +27,7 @@ from clustertrust.io.fcs.sources import Sources
 from clustertrust.io.fcs.writing import copy_paths
 from clustertrust.io.flowjo.reading import gate_files
 from clustertrust.io.output_folder import staged_results
+from clustertrust.io.sample_sheet import read_metadata
 from clustertrust.io.sheets import Sheet
 from clustertrust.io.spreadsheets import write_csv
 from clustertrust.plot.tables import sample_matrix
@@ -36,11 +37,14 @@ from clustertrust.toc.settings import MAX_CLUSTERS, check_settings
 from clustertrust.toc.tables import PERCENT_COLUMNS, percentages
 from clustertrust.workflows.audit import Audit
 from clustertrust.workflows.audit.describing import describe
+from clustertrust.workflows.audit.metadata import add_metadata
+from clustertrust.workflows.cohort.comparison import add_comparison, plan_comparison
 from clustertrust.workflows.cohort.files import Screening, draw_sample, label_files, screen_files
 
 COPIES, FLAGGED = "labelled", "flagged.csv"
 MODEL, CLUSTERS, SAMPLES, REPORT = "model.ct", "clusters.csv", "samples.csv", "report.html"
 COUNTS, MEDIANS = "counts.csv", "medians.csv"
+COMPARED = {"abundance": "compared_abundance.csv", "markers": "compared_markers.csv"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,6 +98,11 @@ def run_cohort(
     offsets: str | None = None,
     gates: PathLike | None = None,
     populations: Iterable[str] | None = None,
+    metadata: Sheet | None = None,
+    compare: str | None = None,
+    paired_by: str | None = None,
+    adjust_for: str | Iterable[str] | None = None,
+    reference: Any = None,
 ) -> Cohort:
     """Fit on a sample drawn evenly across FCS files, then label every cell, file by file.
 
@@ -123,6 +132,13 @@ def run_cohort(
         Whether `folder` gets the labelled copies, which are as large as the files.
     verbose : bool, default=True
         Print to standard error how the files are read.
+    metadata : DataFrame or path, optional
+        A sample sheet, as for `audit`.
+    compare : str, optional
+        The column of `metadata` to test. The result is ``report.comparison``, a section of the
+        page, compared_abundance.csv and compared_markers.csv.
+    paired_by, adjust_for, reference
+        As for `clustertrust.compare`.
 
     Returns
     -------
@@ -147,10 +163,17 @@ def run_cohort(
         "panel": panel,
         "clean": clean,
     }
+    sheet = None if metadata is None else read_metadata(metadata, [file.sample for file in files])
+    question = plan_comparison(sheet, compare, paired_by, adjust_for, reference)
     plan = _plan(files, model, markers, options)
     gated = _read_gates(gates, populations, plan, model)
+
+    def analyse(targets: dict[str, Path]) -> Cohort:
+        cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
+        return replace(cohort, report=add_comparison(add_metadata(cohort.report, sheet), question))
+
     if folder is None:
-        return _analyse(plan, model, gated, sample_size, {}, verbose)
+        return analyse({})
 
     folder = Path(folder).expanduser().resolve()
     # Even without copies, since a rerun moves the earlier ones, and those may be the inputs.
@@ -158,20 +181,12 @@ def run_cohort(
     copy_names = {sample: f"{COPIES}/{path.name}" for sample, path in targets.items() if copies}
     key = [f"{COPIES}/{KEY}"] if copies else []
     flagged = [FLAGGED] if plan.recipe["cleanup"] else []
-    names = [
-        *copy_names.values(),
-        *key,
-        MODEL,
-        CLUSTERS,
-        SAMPLES,
-        COUNTS,
-        MEDIANS,
-        *flagged,
-        REPORT,
-    ]
+    compared = {} if question is None else COMPARED
+    tables = [CLUSTERS, SAMPLES, COUNTS, MEDIANS, *flagged, *compared.values()]
+    names = [*copy_names.values(), *key, MODEL, *tables, REPORT]
     with staged_results(folder, names, [file.path for file in files]) as staging:
         targets = {sample: staging / name for sample, name in copy_names.items()}
-        cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
+        cohort = analyse(targets)
         if copies:
             write_key(staging / COPIES)
         cohort.model.save(staging / MODEL)
@@ -182,6 +197,8 @@ def run_cohort(
         write_csv(cohort.report.sample_medians, staging / MEDIANS)
         if cohort.report.flagged is not None:
             write_csv(cohort.report.flagged, staging / FLAGGED)
+        for part, name in compared.items():
+            write_csv(getattr(cohort.report.comparison, part), staging / name)
         cohort.report.to_html(staging / REPORT)
     return replace(cohort, files=[str(folder / name) for name in names])
 
