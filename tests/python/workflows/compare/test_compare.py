@@ -190,3 +190,14 @@ def test_each_sample_is_a_point_and_each_pair_a_line(report):
     with pytest.raises(ValueError, match="clusters must be some of"):
         ct.plot.comparison(result, ["NK"])
     pyplot.close("all")
+
+
+def test_cd69_t_cells_rise_with_the_dose_in_a_real_study(data_folder):
+    table = pd.read_parquet(data_folder / "labelled" / "Activation_live.parquet").iloc[::5]
+    sheet = table[["sample", "condition"]].drop_duplicates()
+    sheet[["stimulus", "ova"]] = sheet["condition"].str.split(" OVA ", expand=True)
+    cells, gates = table[["CD4", "CD8", "CD69", "CD44"]], table["label"].fillna("ungated")
+    report = ct.audit(cells, gates, samples=table["sample"], n_landmarks=500)
+    found = ct.compare(report, "ova", adjust_for="stimulus", metadata=sheet).abundance
+    rising = found.query("effect_low > 0 and fdr < 0.01")["cluster"]
+    assert set(rising) == {"CD69+ CD4 T", "CD69+ CD8 T"}
