@@ -31,6 +31,17 @@ test_that("old results print, summarize and plot", {
   }
 })
 
+test_that("an old audit's samples can be compared", {
+  stored <- old$audit
+  copies <- transform(stored$samples, sample = factor(paste(sample, "again")))
+  stored$samples <- rbind(stored$samples, copies)
+  sheet <- data.frame(sample = levels(stored$samples$sample), group = c("a", "a", "b", "b"))
+  result <- compare(stored, "group", metadata = sheet)
+  expect_equal(result$abundance$effect, rep(0, 5))
+  expect_identical(nrow(result$markers), 0L)
+  expect_identical(nrow(ggplot2::layer_data(plot_comparison(result), 2)), 20L)
+})
+
 test_that("old models give the answers that they gave", {
   for (name in names(models)) {
     expect_silent(found <- predict(models[[name]], old$X + 0.1))

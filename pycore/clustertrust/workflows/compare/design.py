@@ -59,6 +59,13 @@ class Design:
         """The tested columns come first."""
         return np.column_stack([self.tested, self.nuisance])[rows]
 
+    def is_compared(self) -> np.ndarray:
+        """Units by tested columns: whether the unit is in that group or the reference."""
+        if not self.has_groups:
+            return np.ones(self.tested.shape, bool)
+        is_member = self.tested.to_numpy(bool)
+        return is_member | ~is_member.any(axis=1, keepdims=True)
+
     def is_estimable(self, rows: Any = slice(None)) -> np.ndarray:
         """Whether each tested column says something that the other columns do not."""
         matrix = self.matrix(rows)

@@ -12,6 +12,7 @@ MIN_CELLS = 5  # for a median
 # With this many cells, a median's own noise equals a spread between samples of 0.28 SD of a cell.
 HALF_WEIGHT_CELLS = 20
 MIN_DISPERSION = 0.01  # so that no sample outweighs the others by its cells alone
+LEAST_DF = 0.5
 ROUNDING = 1e-6  # a spread within groups that is none, as a share of the whole range
 
 
@@ -79,6 +80,7 @@ class _Model:
             matrix, columns = design.matrix(rows), np.flatnonzero(self.is_testable)
             others = linalg.orth(np.delete(matrix, columns, axis=1))
             self.matrix = np.column_stack([matrix[:, columns], others])
+            self.is_compared = design.is_compared()[np.ix_(rows, columns)]
 
     def fit(self, values: np.ndarray, weights: np.ndarray, least_variance: float = 0) -> np.ndarray:
         """`Estimates` as one array, for each column of `values`, by weighted least squares."""
@@ -92,10 +94,14 @@ class _Model:
         coefficients = fit.params.reshape(-1, values.shape[1])
         effects = coefficients[:n_tested].T
         residuals = fit.model.wendog.reshape(values.shape) - fit.model.wexog @ coefficients
-        variances = np.maximum(np.square(residuals).sum(axis=0) / fit.df_resid, least_variance)
-        variances[variances <= np.square(ROUNDING * np.ptp(values, axis=0))] = np.nan
-        errors = np.sqrt(np.outer(variances, fit.normalized_cov_params.diagonal()[:n_tested]))
-        margins = errors * special.stdtrit(fit.df_resid, (1 + CONFIDENCE_LEVEL) / 2)
-        p_values = 2 * special.stdtr(fit.df_resid, -np.abs(effects) / errors)
+        # Only a contrast's two groups count, or a group of steady controls would embolden it.
+        leverages = (fit.model.wexog * fit.model.pinv_wexog.T).sum(axis=1)
+        df = (1 - leverages) @ self.is_compared
+        df[df < LEAST_DF] = np.nan  # covariates may leave these two groups no residual
+        variances = np.maximum(np.square(residuals).T @ self.is_compared / df, least_variance)
+        variances[variances <= np.square(ROUNDING * np.ptp(values, axis=0))[:, None]] = np.nan
+        errors = np.sqrt(variances * fit.normalized_cov_params.diagonal()[:n_tested])
+        margins = errors * special.stdtrit(df, (1 + CONFIDENCE_LEVEL) / 2)
+        p_values = 2 * special.stdtr(df, -np.abs(effects) / errors)
         fits[..., self.is_testable] = effects, effects - margins, effects + margins, p_values
         return fits

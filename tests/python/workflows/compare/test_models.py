@@ -40,7 +40,7 @@ def simulate_counts(shares, totals, spread, seed=0):
     ("arguments", "formula", "terms"),
     [
         (["group"], "group", ["group[T.b]"]),
-        (["arm", None, ["age"]], "arm + age", ["arm[T.y]", "arm[T.z]"]),
+        (["group", None, ["arm", "age"]], "group + arm + age", ["group[T.b]"]),
         (["group", "donor", ["age"]], "group + C(donor) + age", ["group[T.b]"]),
         (["age", None, ["arm"]], "age + arm", ["age"]),
     ],
@@ -56,6 +56,17 @@ def test_medians_get_the_fit_of_a_formula(arguments, formula, terms, n_missing):
     fit = wls(f"y ~ {formula}", table, weights=weights).fit()
     expected = pd.concat([fit.params, fit.conf_int(), fit.pvalues], axis=1).loc[terms]
     np.testing.assert_allclose(found[:, 0, 2].T, expected)
+
+
+def test_a_third_group_has_no_say_in_a_contrast():
+    medians = np.random.default_rng(0).normal(size=(12, 1, 4))
+    medians[2::3] /= 100
+    found = fit_medians(medians, np.full((12, 1), 50), design("arm"))
+    for contrast in (0, 1):
+        expected = stats.ttest_ind(medians[1 + contrast :: 3], medians[::3])
+        np.testing.assert_allclose(found.p_value[..., contrast], expected.pvalue)
+        low = expected.confidence_interval().low
+        np.testing.assert_allclose(found.effect_low[..., contrast], low)
 
 
 def test_large_counts_get_a_t_test_of_log_shares():
