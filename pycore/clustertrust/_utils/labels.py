@@ -8,11 +8,18 @@ import numpy as np
 import pandas as pd
 
 from clustertrust._utils.frames import foreign_column
-from clustertrust._utils.messages import Message, Value
+from clustertrust._utils.messages import Message, Option, Value
 
 UNASSIGNED = -1  # the clusterer saw the cell and gave it no cluster
 MISSING = -2  # None, NaN or NA
 EVENT_LEVELS = ["sample", "event"]
+
+_AFTER_CLEANUP = Message(
+    " If one is for every event of the files, note that the clean-up leaves some out. Choose its "
+    "rows by the cells' sample and event, or read the files with ",
+    Option("clean", False),
+    ".",
+)
 
 
 @dataclass(frozen=True)
@@ -47,11 +54,10 @@ def encode_labels(
     index = column.index if isinstance(column, pd.Series) else None
     if like is not None:
         # Gates cover every event of a file, and a table from `read_fcs` only the cells.
-        by_event = all(getattr(each, "names", None) == EVENT_LEVELS for each in (index, like.index))
-        if len(column) < len(like) or (len(column) > len(like) and not by_event):
-            raise ValueError(
-                name + f" has {len(column):,} entries, but " + like_name + f" has {len(like):,}."
-            )
+        by_event = [getattr(each, "names", None) == EVENT_LEVELS for each in (index, like.index)]
+        if len(column) < len(like) or (len(column) > len(like) and not all(by_event)):
+            sizes = f" has {len(column):,} entries, but ", like_name, f" has {len(like):,}."
+            raise ValueError(Message(name, *sizes, _AFTER_CLEANUP if any(by_event) else ""))
         if index is not None and like.index is not None:
             column = _align(column, like.index, name, like_name)
         index = index if like.index is None else like.index

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import clustertrust as ct
+from clustertrust._utils.labels import encode_labels
 from clustertrust.cli import main
 from clustertrust.io.fcs import events
 from clustertrust.preprocessing.cleanup.gates import KINDS
@@ -216,3 +217,12 @@ def test_large_cells_in_a_dump_channel_are_not_dead_unless_a_sheet_says_so(tmp_p
     assert "dead" not in set(ct.flag_events(path))
     panel = pd.DataFrame({"marker": ["Dump/Viability"], "class": ["viability"]})
     assert "dead" in set(ct.flag_events(path, panel=panel))
+
+
+def test_labels_for_every_event_are_matched_by_index_or_the_error_names_the_clean_up(folder, kinds):
+    cells = read(folder)
+    with pytest.raises(ValueError, match=r"6,000 entries.*clean-up.*clean=False"):
+        ct.audit(cells, TRUTH)
+    with pytest.raises(ValueError, match="clean-up"):
+        ct.ClusterScore(kinds, np.zeros(len(cells)))
+    assert len(encode_labels(kinds, like=cells)) == len(cells)
