@@ -3,6 +3,8 @@
 Doublets and dead cells come from every population. A gate that falls mostly on one has found it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from clustertrust.preprocessing.cleanup.channels import CleanupChannels
@@ -10,7 +12,7 @@ from clustertrust.preprocessing.cleanup.gates import Events, Gate, is_flagged, n
 from clustertrust.preprocessing.cofactors import MASS_COFACTOR, estimate_cofactors
 from clustertrust.preprocessing.density import robust_sd, valleys
 
-LEAST_CONTRAST = 2.5  # of a population, against the events below it; a doublet's is 2
+LEAST_CONTRAST = 2.5  # of a population, against the peak below it; a doublet's is 2
 LEAST_SHARE = 0.2  # of a population, that a gate flags
 LEAST_ENRICHMENT = 4  # over what random pairs give; sticky cells such as monocytes reach 2 or 3
 MOST_MEMBERS = 0.5  # of the other events; beside a majority, the rest may be only debris
@@ -40,9 +42,9 @@ def enriched_populations(
     for name in filter(None, (channels.side, *channels.markers)):
         values = events[name]
         cofactor = dye_cofactor(values, is_mass=channels.is_mass)
-        for cut in cofactor * np.sinh(valleys(np.arcsinh(values / cofactor))):
-            is_member = values > cut
-            if cut > 0 and _is_enriched(is_member, flagged) and _stands_out(values, is_member):
+        cuts = cofactor * np.sinh(valleys(np.arcsinh(values / cofactor)))
+        for lower, cut in pairwise([-np.inf, *cuts]):
+            if cut > 0 and _is_enriched(values > cut, flagged) and _stands_out(values, lower, cut):
                 levels.setdefault(name, float(cut))
     return levels
 
@@ -51,8 +53,10 @@ def dye_cofactor(values: np.ndarray, *, is_mass: bool) -> float:
     return MASS_COFACTOR if is_mass else float(estimate_cofactors(values[:, None])[0])
 
 
-def _stands_out(values: np.ndarray, is_member: np.ndarray) -> bool:
-    return bool(np.median(values[is_member]) > LEAST_CONTRAST * np.median(values[~is_member]))
+def _stands_out(values: np.ndarray, lower: float, cut: float) -> bool:
+    """Whether the values above `cut` are too bright for pairs of those between `lower` and it."""
+    below = values[(values > lower) & (values <= cut)]
+    return bool(len(below) and np.median(values[values > cut]) > LEAST_CONTRAST * np.median(below))
 
 
 def _is_enriched(is_member: np.ndarray, flagged: np.ndarray) -> bool:

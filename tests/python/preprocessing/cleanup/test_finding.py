@@ -173,3 +173,9 @@ def test_an_antibody_on_a_beads_metal_is_no_bead():
     table, *_ = mass_events()
     table["Ce140Di"] = 3 * table["Nd142Di"]
     assert "bead" not in kinds_found(table, MASS)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_pairs_that_form_a_peak_of_their_own_are_no_population(seed):
+    table, *_ = mass_events(20_000, seed, doublet=0.08)
+    assert cohort_gates(as_events(table), MASS, {"doublet": None})["doublet"]["unless"] == {}
