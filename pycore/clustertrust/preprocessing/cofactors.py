@@ -11,6 +11,9 @@ from clustertrust.preprocessing.density import MAD_TO_SD, robust_sd, rounded
 MASS_COFACTOR = 5.0  # the custom of mass cytometry, whose counts have one scale
 SPREADS = 2  # in a cofactor; at 3, dim populations begin to merge
 HALF_SPREAD = 0.59  # robust_sd of one half of a standard Gaussian
+TAIL, TAIL_LENGTH = 0.05, 1.29  # that quantile of a Gaussian's half, in SD from the half's median
+TAIL_SPREADS = 1.25  # a population is one peak if the cofactor is at least its SD
+MOST_SPREADS = 10  # a longer tail is likelier overcompensation, which must not flatten the marker
 FEWEST_NEGATIVE = 20
 LEAST_NEGATIVE_SHARE = 0.02  # fewer negative values are outliers, and not unstained cells
 LOWER_QUARTILES = 3  # in a cofactor, which is about two spreads of values that were cut off at 0
@@ -51,7 +54,10 @@ def _from_negative_values(column: np.ndarray) -> float:
         return np.nan
     # The two agree for noise around zero. Overcompensation moves it down, and inflates the first.
     spread = min(MAD_TO_SD * float(-np.median(negative)), robust_sd(negative) / HALF_SPREAD)
-    return SPREADS * spread or np.nan
+    # Cells that are bright in a neighbouring dye spread much wider, and would be split in turn.
+    far, middle = np.quantile(negative, [TAIL, 0.5])
+    for_tail = TAIL_SPREADS * float(middle - far) / TAIL_LENGTH
+    return min(max(SPREADS * spread, for_tail), MOST_SPREADS * spread) or np.nan
 
 
 def _from_lower_quartiles(columns: list[np.ndarray]) -> np.ndarray:

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import clustertrust as ct
 from clustertrust.preprocessing.cofactors import estimate_cofactors
+from clustertrust.preprocessing.density import valleys
 from fcs_files import flowio_file
 from toc_data import ari
 
@@ -98,3 +99,10 @@ def test_a_model_takes_cells_whose_cofactors_were_estimated_apart(tmp_path):
     assert_array_equal(apart, before)
     with pytest.raises(ValueError, match="other cofactors"):
         model.predict(read(new, cofactor=5))
+
+
+def test_a_population_that_a_neighbouring_dye_spreads_out_stays_whole():
+    values, truth = stained(np.full(4, 60))
+    values[truth == 0, 1] *= 15
+    spread_out = np.arcsinh(values[truth == 0, 1] / estimate_cofactors(values)[1])
+    assert valleys(spread_out) == []
