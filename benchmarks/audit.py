@@ -12,19 +12,40 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import clustertrust as ct
+from clustertrust.workflows.audit.differences import marker_ranges
+from clustertrust.workflows.audit.findings.lumps import MOST_CELLS, find_lump
 from measuring import peak_gigabytes, report, run_parts, seconds
-from reference_data import CYTOMETRY, load_labelled, simulate_like_samusik
+from reference_data import CYTOMETRY, THIRTEEN_SETS, load_labelled, simulate_like_samusik
+from toc_peers import flowsom
 
 SHUFFLED_SHARE = 0.05
 FEWEST_TO_CUT = 500
 ROUNDS = 6  # of cuts; in each, every large population is cut at a marker of its own
 MILLION = 1_000_000
+# The limits of the findings were chosen on the other nine sets, and on the cohorts' samples.
+SET_ASIDE = ("HIMC_PBMC_28pop", "COVID_flow", "CITE_Stuart", "CITE_Granja")
+GROUPS = {"nine sets": [name for name in THIRTEEN_SETS if name not in SET_ASIDE]}
+GROUPS["set aside"] = [*SET_ASIDE]
+LUMP_CELLS, LARGE_GATE, CUT_CELLS = 30_000, 300, 12_000
+SHAPES = {
+    "normal": lambda rng, size: rng.normal(size=size),
+    "correlated": lambda rng, size: rng.normal(size=size) + rng.normal(size=(size[0], 1)),
+    "skewed": lambda rng, size: rng.lognormal(0, 0.8, size),
+    "heavy tails": lambda rng, size: rng.standard_t(3, size),
+    "flat": lambda rng, size: rng.uniform(size=size),
+    "clipped at zero": lambda rng, size: rng.normal(0.5, 1, size).clip(0),
+    "counts": lambda rng, size: np.log1p(rng.poisson(rng.uniform(0.2, 5, size[1]), size)),
+    "zero-inflated": lambda rng, size: rng.normal(3, 0.5, size) * (rng.random(size) > 0.3),
+    "zero-inflated counts, randomised": lambda rng, size: np.arcsinh(
+        (rng.negative_binomial(5, 0.1, size) * (rng.random(size) > 0.3) - rng.random(size)) / 5
+    ),
+}
 
 # By the names of the gates. NK and NKT cells and the multipotent progenitors are in none.
 LINEAGES = {
-    "T": r"(?<!NK )\bT\b|_Tcells|^cd[48]\+",
-    "B": r"\bB\b|B_cells|^igm|Plasma [Cc]ell",
-    "myeloid": r"Monocyte|Eosinophil|Basophil|Macrophage|DC|^cd14|dendritic",
+    "T": r"(?<!NK )\bT\b|_Tcells|^cd[48]\+|CD[48]\b|Treg|TCRgd$",
+    "B": r"\bB\b|B_cells|^igm|Plasma [Cc]ell|^CD19$",
+    "myeloid": r"[Mm]onocyte|Eosinophil|Basophil|Macrophage|^(?!Non).*DC|^cd14|[Dd]endritic",
 }
 
 
@@ -58,19 +79,68 @@ def halves_found(X, gates, rng):
     return [frozenset([name, f"{name}, upper half"]) in found for name in large]
 
 
+def of_two_lineages(names, lineages=LINEAGES):
+    lineage = {
+        name: kind
+        for name in names
+        for kind, pattern in lineages.items()
+        if re.search(pattern, name)
+    }
+    return [[a, b] for a, b in combinations(lineage, 2) if lineage[a] != lineage[b]]
+
+
 def lineages_joined(X, gates):
     """For each pair of gates from different lineages, whether it draws the verdict."""
     audit = ct.audit(X, gates)
-    lineage = {
-        name: kind
-        for name in audit.clusters.index
-        for kind, pattern in LINEAGES.items()
-        if re.search(pattern, name)
-    }
     found = cut_pairs(audit)
-    return [
-        frozenset([a, b]) in found for a, b in combinations(lineage, 2) if lineage[a] != lineage[b]
-    ]
+    return [frozenset(pair) in found for pair in of_two_lineages(audit.clusters.index)]
+
+
+def is_lump(cells, ranges):
+    """The audit's test of one cluster, without the cost of a whole audit for each trial."""
+    return find_lump(cells[:MOST_CELLS], ranges) is not None
+
+
+def lumps():
+    lineages = LINEAGES | {"NK": r"(?i)nk$|^nk cells"}
+    for group, names in GROUPS.items():
+        pairs, singles = [], []
+        for name in names:
+            X, gates = load_labelled(name, most_cells=LUMP_CELLS)
+            X, sizes = X.to_numpy(), gates.value_counts()
+            ranges, large = marker_ranges(X, False), sizes.index[sizes >= LARGE_GATE]
+            singles += [is_lump(X[gates.isin([gate])], ranges) for gate in large]
+            pairs += [is_lump(X[gates.isin(p)], ranges) for p in of_two_lineages(large, lineages)]
+        met = np.mean(pairs) >= 0.9
+        report(f"Two gates as one label are lumped, {group}", share(pairs), "at least 90%", met)
+        report(f"One gate is lumped, {group}", share(singles), "none set", True)
+    rng = np.random.default_rng(1)
+    sizes = [(n, d) for n in (100, 500, 3000) for d in (2, 10, 40)] * 5
+    for name, draw in SHAPES.items():
+        trials = [is_lump(X := draw(rng, size), marker_ranges(X, False)) for size in sizes]
+        met = np.mean(trials) <= 0.05
+        report(f"One simulated population is lumped, {name}", share(trials), "at most 5%", met)
+
+
+def cuts():
+    """Of FlowSOM's 20 clusters, how many are flagged, and are the merges within one gate?"""
+    for group, names in GROUPS.items():
+        flagged, right = [], []
+        for name in names:
+            X, gates = load_labelled(name, most_cells=CUT_CELLS)
+            labels = flowsom(X.to_numpy(float), 20, 0)
+            audit = ct.audit(X, labels)
+            flagged += list(audit.clusters["verdict"] != "")
+            # A cluster that is mostly ungated has no gate to be judged by.
+            gate = {
+                cluster: own.mode()[0]
+                for cluster, own in gates.groupby(labels)
+                if own.notna().mean() > 0.3
+            }
+            pairs = audit.merges[["cluster", "into"]].to_numpy()
+            right += [gate[a] == gate[b] for a, b in pairs if a in gate and b in gate]
+        report(f"FlowSOM's clusters with a verdict, {group}", share(flagged), "none set", True)
+        report(f"Suggested merges within one gate, {group}", share(right), "none set", True)
 
 
 def judgement():
@@ -123,4 +193,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_parts([judgement, speed], __doc__)
+    run_parts([judgement, lumps, cuts, speed], __doc__)

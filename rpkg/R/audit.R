@@ -1,7 +1,7 @@
 #' Judge a clustering from any method
 #'
 #' Gives each cell a state and a confidence, as [TOC()] does, without changing its cluster. It adds
-#' the Overlap Index, the gap, and which pairs of clusters look like one population cut in two.
+#' the Overlap Index, the gap, and findings such as two populations in one cluster.
 #'
 #' @inheritParams TOC
 #' @param labels The clustering of `X`, with at most 1,000 clusters. Cells labelled -1 or `NA` are
@@ -14,9 +14,16 @@
 #'   times: with new seeds if it has an argument `seed`, and otherwise on 80% of the cells.
 #' @param n_runs The number of those runs.
 #' @param min_confidence The least confidence of a cell that counts as confident in its sample.
+#' @param metadata A data frame, or a CSV or Excel file, with a row per sample: its `sample` or
+#'   `file`, and columns such as `batch` and `condition`. Beside `file`, `sample` gives short names.
 #' @return A list of class `Audit`, or the container with the columns of `cells` added and the
 #'   audit in [stored_result()].
 #'
+#' * `findings`: what is amiss, the worst first: its `kind`, the `cluster` and the `other` one that
+#'   it concerns, and its `text`. The kinds are `batch`, `drift`, `lumped`, `one_sample`, `outliers`
+#'   and `cut_in_two`. Printing shows the `leading_findings`, which are a few of each kind.
+#' * `merges`: each `cluster` that could be merged `into` another, the surest first.
+#' * `metadata`: the sample sheet. Its columns and short names are in `samples` too.
 #' * `cells`, which [as.data.frame()] gives too: each cell's `cluster`, `state`, `confidence`,
 #'   `runner_up` and, with runs or a clusterer, `cake`.
 #' * `clusters`: each one's size, share of each state, median confidence, `overlap_index`, nearest
@@ -47,9 +54,12 @@
 #' @export
 audit <- function(X, labels, truth = NULL, samples = NULL, ..., runs = NULL, clusterer = NULL,
                   n_runs = 10, min_confidence = 0.5, standardize = FALSE, n_neighbors = 25,
-                  n_landmarks = 25000, device = "auto", random_state = NULL, key = "audit") {
+                  n_landmarks = 25000, device = "auto", random_state = NULL, key = "audit",
+                  metadata = NULL) {
   check_string(key, "key")
-  settings <- own_arguments(except = c("labels", "truth", "samples", "runs", "clusterer"))
+  settings <- own_arguments(
+    except = c("labels", "truth", "samples", "runs", "clusterer", "metadata")
+  )
   settings <- seeded(settings)
   cells <- read_cells(X, ...)
   reply <- with_seed(settings$random_state, call_core(
@@ -58,7 +68,7 @@ audit <- function(X, labels, truth = NULL, samples = NULL, ..., runs = NULL, clu
     truth = label_parts(truth, "truth", cells),
     samples = label_parts(samples %||% known_samples(cells), "samples", cells),
     runs = if (!is.null(runs)) read_runs(runs, "runs", cells)$parts,
-    clusterer = clusterer_parts(clusterer, "clusterer", cells)
+    clusterer = clusterer_parts(clusterer, "clusterer", cells), metadata = sheet_parts(metadata)
   ))
   deliver(new_audit(reply, cells$ids), cells, key)
 }
@@ -101,8 +111,9 @@ summary.Audit <- function(object, ...) {
 print.Audit <- function(x, ...) {
   writeLines(strwrap(c(x$note[nzchar(x$note)], paste0(
     "Audit of ", count(sum(x$clusters$size)), " cells (", count(x$n_unlabelled), " more have no ",
-    "label). Pairs that look like one population cut in two: ", sum(x$borders$cut_in_two), "."
-  ), "")))
+    "label)."
+  ))))
+  writeLines(c(strwrap(sprintf("- %s", x$leading_findings), exdent = 2), ""))
   shown <- c(
     cluster = "cluster", size = "size", `orbit %` = "orbit_percent", `escape %` = "escape_percent",
     confidence = "median_confidence", overlap_index = "overlap_index", rival = "rival"
@@ -138,7 +149,9 @@ to_html.Audit <- function(object, path, title = "Clustering audit", ...) {
 }
 
 audit_parts <- function(object) {
-  derived <- c("cells", "counts", "medians", "state_markers", "file_ids", "sources")
+  derived <- c(
+    "cells", "counts", "medians", "state_markers", "leading_findings", "file_ids", "sources"
+  )
   report <- unclass(object)[setdiff(names(object), derived)]
   is_table <- vapply(report, is.data.frame, TRUE)
   report[is_table] <- lapply(report[is_table], table_parts)

@@ -5,8 +5,8 @@
 #'
 #' @inheritParams read_fcs
 #' @param folder Where to write `report.html`, `clusters.csv`, `samples.csv`, `counts.csv`,
-#'   `medians.csv`, `flagged.csv`, `model.ct` and `labelled/*.fcs`. They appear together at the end,
-#'   with the model's numbers.
+#'   `medians.csv`, `findings.csv`, `merges.csv`, `flagged.csv`, `model.ct` and `labelled/*.fcs`.
+#'   They appear together at the end, with the model's numbers.
 #'   `model.ct` holds real cells and sample names: see [save_model()] for a form to share.
 #' @param model An unfitted [TOC()] gives the settings and the seed. The default is `TOC()`. A
 #'   fitted one, or the path of a saved one, is applied as it is, with its own recipe.

@@ -19,7 +19,8 @@ audit(
   n_landmarks = 25000,
   device = "auto",
   random_state = NULL,
-  key = "audit"
+  key = "audit",
+  metadata = NULL
 )
 }
 \arguments{
@@ -58,11 +59,19 @@ one and the job is large enough to gain. See \code{\link[=clustertrust_info]{clu
 \code{\link[=set.seed]{set.seed()}} governs the result. Python gives the same numbers for the same seed.}
 
 \item{key}{For a container, the prefix of the new columns and the name of the stored result.}
+
+\item{metadata}{A data frame, or a CSV or Excel file, with a row per sample: its \code{sample} or
+\code{file}, and columns such as \code{batch} and \code{condition}. Beside \code{file}, \code{sample} gives short names.}
 }
 \value{
 A list of class \code{Audit}, or the container with the columns of \code{cells} added and the
 audit in \code{\link[=stored_result]{stored_result()}}.
 \itemize{
+\item \code{findings}: what is amiss, the worst first: its \code{kind}, the \code{cluster} and the \code{other} one that
+it concerns, and its \code{text}. The kinds are \code{batch}, \code{drift}, \code{lumped}, \code{one_sample}, \code{outliers}
+and \code{cut_in_two}. Printing shows the \code{leading_findings}, which are a few of each kind.
+\item \code{merges}: each \code{cluster} that could be merged \code{into} another, the surest first.
+\item \code{metadata}: the sample sheet. Its columns and short names are in \code{samples} too.
 \item \code{cells}, which \code{\link[=as.data.frame]{as.data.frame()}} gives too: each cell's \code{cluster}, \code{state}, \code{confidence},
 \code{runner_up} and, with runs or a clusterer, \code{cake}.
 \item \code{clusters}: each one's size, share of each state, median confidence, \code{overlap_index}, nearest
@@ -73,7 +82,7 @@ percentages. The range that doubtful cells allow is \code{percent_low} to \code{
 \code{n_escape} counts the outliers, and \code{expected_error} is as in \code{\link[=expected_error]{expected_error()}}.
 \item \code{counts}, \code{sample_medians}: the cells as a matrix of clusters by samples, as edgeR takes them,
 and the marker medians of each sample and cluster that has cells.
-\item \code{comparison}: from \code{\link[=run_cohort]{run_cohort()}} with \code{compare}, as \code{\link[testthat:compare]{compare()}} gives it.
+\item \code{comparison}: from \code{\link[=run_cohort]{run_cohort()}} with \code{compare}, as \code{\link[=compare]{compare()}} gives it.
 \item \code{scores}: the gap, the Overlap Index and, with \code{truth}, those of \code{\link[=ClusterScore]{ClusterScore()}} and the
 \code{calibration_error}: the mean gap between confidence and the share that is right.
 \item \code{populations}: with \code{truth}, the table of \code{\link[=per_class]{per_class()}}.
@@ -87,7 +96,7 @@ each tenth of confidence. A cell is right when its class is the commonest in its
 }
 \description{
 Gives each cell a state and a confidence, as \code{\link[=TOC]{TOC()}} does, without changing its cluster. It adds
-the Overlap Index, the gap, and which pairs of clusters look like one population cut in two.
+the Overlap Index, the gap, and findings such as two populations in one cluster.
 }
 \examples{
 blood <- simulate_cytometry(2000, random_state = 1)

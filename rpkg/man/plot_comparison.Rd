@@ -7,7 +7,7 @@
 plot_comparison(result, clusters = NULL, marker = NULL)
 }
 \arguments{
-\item{result}{The result of \code{\link[testthat:compare]{compare()}}.}
+\item{result}{The result of \code{\link[=compare]{compare()}}.}
 
 \item{clusters}{Those to show. The default is the twelve with the lowest p-values.}
 

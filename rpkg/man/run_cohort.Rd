@@ -32,8 +32,8 @@ run_cohort(
 \item{paths}{FCS files, or folders whose \code{.fcs} and \code{.lmd} files are meant.}
 
 \item{folder}{Where to write \code{report.html}, \code{clusters.csv}, \code{samples.csv}, \code{counts.csv},
-\code{medians.csv}, \code{flagged.csv}, \code{model.ct} and \verb{labelled/*.fcs}. They appear together at the end,
-with the model's numbers.
+\code{medians.csv}, \code{findings.csv}, \code{merges.csv}, \code{flagged.csv}, \code{model.ct} and \verb{labelled/*.fcs}.
+They appear together at the end, with the model's numbers.
 \code{model.ct} holds real cells and sample names: see \code{\link[=save_model]{save_model()}} for a form to share.}
 
 \item{model}{An unfitted \code{\link[=TOC]{TOC()}} gives the settings and the seed. The default is \code{TOC()}. A
@@ -89,7 +89,7 @@ from those, and labels all files with them.}
 \item{compare}{The column of \code{metadata} to test. The result is \code{report$comparison}, a section of
 the page, \code{compared_abundance.csv} and \code{compared_markers.csv}.}
 
-\item{paired_by, adjust_for, reference}{As for \code{\link[testthat:compare]{compare()}}.}
+\item{paired_by, adjust_for, reference}{As for \code{\link[=compare]{compare()}}.}
 }
 \value{
 A list of class \code{Cohort}: the fitted \code{model}; the \code{report}, as from \code{\link[=audit]{audit()}}; its tables

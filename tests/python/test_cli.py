@@ -13,7 +13,7 @@ from clustertrust.cli import main
 from fcs_files import counts, flowio_file
 
 RESULTS = {"report.html", "flagged.csv", "clusters.csv", "samples.csv", "model.ct", "labelled"}
-RESULTS |= {"counts.csv", "medians.csv"}
+RESULTS |= {"counts.csv", "medians.csv", "findings.csv", "merges.csv"}
 
 # The command, with a signal that arrives in the middle of the second copy.
 STOPPED_RUN = """

@@ -47,6 +47,8 @@ class AuditTables:
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None
     metadata: pd.DataFrame | None = None
+    findings: pd.DataFrame | None = None
+    merges: pd.DataFrame | None = None
     sample_medians: pd.DataFrame | None = None
     comparison: ComparisonTables | None = None
 

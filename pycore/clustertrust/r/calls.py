@@ -17,6 +17,7 @@ from clustertrust.r import incoming, outgoing
 from clustertrust.r.memory_order import in_order
 from clustertrust.r.numbering import TOCFromOne
 from clustertrust.r.outgoing import factor, levels_of, with_factors
+from clustertrust.report.prose import leading_findings
 from clustertrust.toc import model_file
 
 Result = dict[str, Any]
@@ -384,6 +385,9 @@ def _audit(report: ct.Audit) -> Result:
             "medians": report.medians.to_numpy(),
             "state_markers": np.array(report.state_markers, object),
             "borders": with_factors(report.borders, order, "cluster", "other"),
+            "findings": with_factors(report.findings, order, "cluster", "other"),
+            "leading_findings": np.array(leading_findings(report.findings), object),
+            "merges": with_factors(report.merges, order, "cluster", "into"),
             "preview": with_factors(report.preview, order, "cluster"),
         }
     )

@@ -21,6 +21,8 @@ def encode(value: Any) -> Any:
         columns = [encode(column) for _, column in value.items()]
         return {KIND: "table", "columns": columns, "names": [*map(str, value.columns)]}
     if isinstance(value, pd.Series):
+        if value.dtype.kind == "O" and value.hasnans:  # only a factor can bring R missing text
+            value = value.astype("category")
         is_factor = isinstance(value.dtype, pd.CategoricalDtype)
         return encode(value.array if is_factor else value.to_numpy())
     if isinstance(value, pd.Categorical):

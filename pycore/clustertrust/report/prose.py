@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from clustertrust.io.fcs.cleanup_record import describe_flagged
 from clustertrust.plot.numbers import state_shares
@@ -13,7 +14,7 @@ from clustertrust.plot.tables import AuditTables
 from clustertrust.preprocessing.cleanup.gates import WHAT, describe_gate
 from clustertrust.preprocessing.recipe import NONE, check_recipe
 
-MOST_PAIRS, MOST_NAMED, MOST_MARKERS = 5, 8, 200
+MOST_OF_A_KIND, MOST_NAMED, MOST_MARKERS = 3, 8, 200
 GATES_METHOD = (
     " Named populations and their confidence come instead from a neural network that was trained "
     "on gated cells, and calibrated on held-out ones."
@@ -31,31 +32,30 @@ def headline_figures(report: AuditTables) -> dict[str, str]:
     return figures | dict(zip(STATE_NAMES.values(), map("{:.1f}%".format, shares), strict=True))
 
 
+def leading_findings(table: pd.DataFrame | None) -> list[str]:
+    """The worst few of each kind, and a count of the rest."""
+    if table is None:
+        return ["An earlier release made this audit, so it has verdicts and no findings."]
+    leading = table.groupby("kind", sort=False, observed=True).head(MOST_OF_A_KIND)
+    sentences = [printable(text) for text in leading["text"]]
+    if len(rest := table["kind"].drop(leading.index).astype(str).value_counts(sort=False)):
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in rest.items())
+        sentences.append(f"The table of findings has more: {counts}.")
+    return sentences or ["There are no findings."]
+
+
 def findings(report: AuditTables) -> list[str]:
     """What to look at first."""
     clusters, least = report.clusters, report.settings["min_confidence"]
-    cut = report.borders[report.borders["cut_in_two"]]
-    pairs = [
-        f"{printable(first)} and {printable(second)}"
-        for first, second in zip(cut["cluster"], cut["other"], strict=True)
-    ]
     doubtful = clusters.index[clusters["median_confidence"] < least]
-    sentences = []
-    if pairs:
-        count = "One pair looks" if len(pairs) == 1 else f"{len(pairs):,} pairs look"
-        listed = _listed(pairs, "; ", MOST_PAIRS)
-        sentences.append(f"{count} like one population cut in two: {listed}.")
-    elif len(clusters) > 1:
-        sentences.append("No two clusters look like one population cut in two.")
-    else:
+    sentences = leading_findings(report.findings)
+    if len(clusters) == 1:
         sentences.append("There is one cluster, so confidence says only how typical a cell is.")
     if len(doubtful):
         count = f"{len(doubtful):,} of {len(clusters):,} clusters"
         sentences.append(f"Median confidence is below {least:g} in {count}: {_listed(doubtful)}.")
     elif len(clusters) > 1:
         sentences.append(f"Every cluster has a median confidence of at least {least:g}.")
-    if len(scattered := clusters.index[clusters["escape_percent"] > 50]):
-        sentences.append(f"Clusters that are mostly outliers, as debris is: {_listed(scattered)}.")
     if report.n_unlabelled:
         sentences.append(f"Cells left out for want of a cluster: {report.n_unlabelled:,}.")
     return sentences
@@ -79,8 +79,10 @@ def methods(report: AuditTables) -> str:
         f"{settings['n_neighbors']} nearest neighbours among landmark cells (n_landmarks = "
         f"{settings['n_landmarks']:,}). A cell counts as confident from "
         f"{settings['min_confidence']:g}. Separation was scored by the Overlap Index and the gap "
-        "statistic. Two clusters were said to look like one population if they touch in the graph "
-        f"and the density of cells does not dip between them.{cake}{gates}"
+        "statistic. Two clusters were said to look like one population if they touch in the graph, "
+        "the density of cells does not dip between them, and no marker's medians differ clearly. "
+        "A cluster was said to look like two if its density dips along a marker or a principal "
+        f"axis.{cake}{gates}"
     )
 
 

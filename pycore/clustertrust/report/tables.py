@@ -29,6 +29,13 @@ CLUSTER_COLUMNS = {
     "rival": ("Nearest rival", TEXT),
     "verdict": ("Verdict", TEXT),
 }
+FINDING_COLUMNS = {"kind": ("Kind", TEXT), "text": ("Finding", TEXT)}
+MERGE_COLUMNS = {
+    "cluster": ("Cluster", TEXT),
+    "into": ("Into", TEXT),
+    "marker": ("Marker that differs most", TEXT),
+    "difference": ("By this share of its range", SCORE),
+}
 SAMPLE_COLUMNS = {
     "sample": ("Sample", TEXT),
     "cluster": ("Cluster", TEXT),
@@ -129,8 +136,17 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
     if left_out := report.recipe and check_recipe(report.recipe)["left_out"]:
         channels = [", ".join(names) for names in left_out.values()]
         tables["left_out"] = _table([("Why", TEXT, list(left_out)), ("Channels", TEXT, channels)])
+    if report.findings is not None and len(report.findings):
+        tables["all_findings"] = _select(report.findings, FINDING_COLUMNS)
+    if report.merges is not None and len(report.merges):
+        tables["merges"] = _select(report.merges, MERGE_COLUMNS)
+    sheet = {"sample": ("Sample", TEXT)}
+    if report.metadata is not None:
+        sheet |= {name: (name, TEXT) for name in report.metadata.columns}
+        tables["metadata"] = _select(report.metadata.reset_index(), sheet)
+        sheet.pop("file", None)  # which is long, and has its short name
     if report.samples is not None:
-        tables["samples"] = _select(report.samples, SAMPLE_COLUMNS)
+        tables["samples"] = _select(report.samples, sheet | SAMPLE_COLUMNS)
     if report.validation is not None:
         tables["validation"] = _select(report.validation, VALIDATION_COLUMNS)
         if report.samples is not None:
@@ -138,7 +154,7 @@ def page_tables(report: AuditTables) -> dict[str, Table]:
     if (flagged := report.flagged) is not None:
         shares = {kind: 100 * flagged[f"n_{kind}"] / flagged["n_events"] for kind in KINDS[1:]}
         shown = flagged if flagged["note"].any() else flagged.drop(columns="note")
-        tables["flagged"] = _select(shown.assign(**shares), FLAGGED_COLUMNS)
+        tables["flagged"] = _select(shown.assign(**shares), sheet | FLAGGED_COLUMNS)
     if (comparison := report.comparison) is not None:
         for name, table, columns in (
             ("compared_abundance", comparison.abundance, ABUNDANCE_COLUMNS),

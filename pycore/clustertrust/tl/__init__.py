@@ -166,7 +166,7 @@ def audit(
         `obs` gets columns that start so and end in "_state", "_confidence", "_runner_up" and, with
         runs, "_cake". `uns` gets the "params", scores and tables under this key.
     **options
-        The other parameters of `clustertrust.audit`.
+        The other parameters of `clustertrust.audit`, such as `metadata`.
 
     Returns
     -------
@@ -237,6 +237,9 @@ def _audit_tables(report: Audit) -> dict[str, Any]:
     is_median = report.clusters.columns.str.endswith(MEDIAN_SUFFIX)
     tables = {
         "clusters": report.clusters.loc[:, ~is_median],
+        "findings": report.findings,
+        "merges": report.merges,
+        "metadata": report.metadata,
         "borders": report.borders,
         "samples": report.samples,
         "populations": report.populations,
@@ -254,4 +257,7 @@ def _audit_tables(report: Audit) -> dict[str, Any]:
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
     """Text as categoricals, which alone can have gaps in an h5ad file."""
     text = [name for name, dtype in table.dtypes.items() if dtype.kind not in "biuf"]
-    return table.astype(dict.fromkeys(text, "category"))
+    table = table.astype(dict.fromkeys(text, "category"))
+    for name in text:  # typed by their values, as they are when they are read back
+        table[name] = table[name].cat.rename_categories(table[name].cat.categories.tolist())
+    return table.rename(columns=lambda name: name.replace("/", "_"))  # those of a sample sheet

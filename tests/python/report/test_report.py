@@ -149,11 +149,10 @@ def test_methods_give_versions_seed_markers_and_transform(report, tmp_path):
 
 
 def test_findings_name_the_clusters_to_doubt(report):
-    clusters = report.clusters.assign(median_confidence=[0.2, 0.9, 0.9], escape_percent=[0, 0, 80])
-    first, _, last = clusters.index
-    assert prose.findings(replace(report, clusters=clusters, n_unlabelled=1234))[1:] == [
+    clusters = report.clusters.assign(median_confidence=[0.2, 0.9, 0.9])
+    first = clusters.index[0]
+    assert prose.findings(replace(report, clusters=clusters, n_unlabelled=1234))[-2:] == [
         f"Median confidence is below 0.5 in 1 of 3 clusters: {first}.",
-        f"Clusters that are mostly outliers, as debris is: {last}.",
         "Cells left out for want of a cluster: 1,234.",
     ]
 

@@ -160,7 +160,9 @@ def test_audit_finds_the_values_behind_leiden(adata, graph, n_markers):
 def test_results_survive_an_h5ad_file(adata, tmp_path, n_clusters):
     adata.obs["numbers"] = np.where(np.arange(len(adata)) % 9, VALUES[:, 1] > 2, -1)
     ct.tl.toc(adata, n_clusters, random_state=np.random.default_rng(0))
-    ct.tl.audit(adata, "toc", truth="gate", samples="donor")
+    sheet = pd.DataFrame({"donor": adata.obs["donor"].unique(), "mg/kg": 0.5, "note": None})
+    ct.tl.audit(adata, "toc", truth="gate", samples="donor", metadata=sheet)
+    assert (adata.uns["toc_audit"]["samples"]["mg_kg"] == 0.5).all()
     ct.tl.audit(adata, "gate" if n_clusters > 1 else "numbers", truth="toc", key_added="other")
     again = saved_and_read(adata, tmp_path)
     assert_same(adata.obs, again.obs)

@@ -23,6 +23,7 @@ from clustertrust._utils.seeds import RandomState, check_seed
 from clustertrust.io.fcs.cleanup_record import recorded_cleanup
 from clustertrust.io.fcs.provenance import recipe_of
 from clustertrust.io.fcs.sources import Sources
+from clustertrust.io.sheets import Sheet
 from clustertrust.metrics.cake.runs import MAX_RUNS, check_runs
 from clustertrust.metrics.calibration import calibration_error, calibration_table, is_dominant
 from clustertrust.metrics.scores import ClusterScore
@@ -32,7 +33,9 @@ from clustertrust.toc.estimator import TOC
 from clustertrust.toc.settings import MAX_CLUSTERS, Request, check_settings
 from clustertrust.workflows.audit import scores, tables
 from clustertrust.workflows.audit.describing import as_clustered, describe
+from clustertrust.workflows.audit.findings import add_findings
 from clustertrust.workflows.audit.medians import sample_medians
+from clustertrust.workflows.audit.metadata import add_metadata, check_metadata
 from clustertrust.workflows.audit.result import Audit
 from clustertrust.workflows.audit.samples import (
     MIN_CONFIDENCE,
@@ -58,6 +61,7 @@ def audit(
     n_landmarks: int = 25_000,
     device: str = "auto",
     random_state: RandomState = 0,
+    metadata: Sheet | None = None,
 ) -> Audit:
     """Judge a clustering from any method, without changing it.
 
@@ -85,6 +89,9 @@ def audit(
     n_neighbors, n_landmarks, device
         As for `TOC`.
     random_state : int, Generator or None, default=0
+    metadata : DataFrame or path, optional
+        A row per sample: its "sample" or "file", and columns such as "batch" and "condition".
+        Beside "file", "sample" gives short names.
 
     Returns
     -------
@@ -104,6 +111,8 @@ def audit(
     cells = Cells(cells.values, given.index, cells.markers)  # a Series may have brought the index
     names, is_labelled = given.classes, given.codes >= 0
     by_sample = check_samples(samples, cells, len(names))
+    sources = Sources.of_table(X)
+    sheet = check_metadata(metadata, by_sample, [*sources.empty_samples] if samples is None else [])
     known = None if truth is None else _check_truth(truth, given)
     codes = given.codes[is_labelled]
     values = cells.values if is_labelled.all() else cells.values[is_labelled]
@@ -132,7 +141,6 @@ def audit(
         report.clusters.insert(before_medians, "median_cake", median_cake)
     if known is not None:
         report = _compare(report, known, given, cell_table["confidence"].to_numpy())
-    sources = Sources.of_table(X)
     counts = None
     if by_sample is not None:
         parts = [cells.values, *([] if state is None else [check_matrix(state).values])]
@@ -141,7 +149,7 @@ def audit(
         counts = count_by_sample(by_sample, given, cell_table, min_confidence)
         counts = add_empty_samples(counts, sources) if samples is None else counts
     flagged, cleanup_preview = recorded_cleanup(X)
-    return replace(
+    report = replace(
         report,
         flagged=flagged,
         cleanup_preview=cleanup_preview,
@@ -150,6 +158,9 @@ def audit(
         n_unlabelled=len(cells) - len(codes),
         settings=report.settings | {"min_confidence": min_confidence, "n_runs": len(runs or ())},
     )
+    if by_sample is not None:
+        by_sample = Labels(by_sample.codes[is_labelled], by_sample.classes, None)
+    return add_metadata(add_findings(report, values, model.assignments, by_sample, sheet), sheet)
 
 
 def _check_labels(labels: Any, cells: Cells) -> Labels:

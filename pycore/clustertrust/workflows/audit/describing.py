@@ -15,8 +15,10 @@ from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.cut_in_two import find_borders
 from clustertrust.toc.model import Model
 from clustertrust.toc.states import ESCAPE
-from clustertrust.toc.tables import cell_table
+from clustertrust.toc.tables import cell_table, cluster_index
 from clustertrust.workflows.audit import scores, tables
+from clustertrust.workflows.audit.differences import marker_ranges
+from clustertrust.workflows.audit.merges import merge_table
 from clustertrust.workflows.audit.result import Audit
 from clustertrust.workflows.audit.samples import MIN_CONFIDENCE
 
@@ -28,7 +30,7 @@ GRAPH_SETTINGS = ("standardize", "n_neighbors", "n_landmarks")
 def describe(
     model: Model, cells: Cells, assignments: Assignments, state: pd.DataFrame | None = None
 ) -> Audit:
-    """The audit of `cells`, which are the model's own or new ones, without samples or truth.
+    """The audit of `cells`, which are the model's own or new ones, with no samples or findings.
 
     Borders are those of the model's landmarks. A cluster with none of these cells has no scores.
     `state` holds the same cells' state markers, which get medians and nothing else.
@@ -38,11 +40,14 @@ def describe(
     overlap, overlap_scores = scores.overlap_scores(points, codes, len(names), seed)
     # A single outlier would widen the box that the gap compares the cells with.
     inlier_codes = np.where(assignments.states == ESCAPE, UNASSIGNED, codes)
-    borders = find_borders(model.graph.landmarks, model.partition.labels, len(names))
-    clusters = tables.cluster_table(assignments, names, model.lineages, overlap, borders)
     columns = range(cells.values.shape[1]) if cells.markers is None else cells.markers
     markers = [str(name) for name in columns]
     medians = tables.median_table(cells.values, codes, len(names), markers)
+    levels = pd.DataFrame(medians.to_numpy(), cluster_index(names), markers)
+    ranges = marker_ranges(cells.values, model.request.settings.standardize)
+    touching = find_borders(model.graph.landmarks, model.partition.labels, len(names))
+    borders = tables.border_table(touching, levels, ranges)
+    clusters = tables.cluster_table(assignments, names, model.lineages, overlap, borders)
     if state is not None:
         values, state_names = check_matrix(state).values, list(map(str, state))
         medians = medians.join(tables.median_table(values, codes, len(names), state_names))
@@ -53,7 +58,8 @@ def describe(
         samples=None,
         populations=None,
         overlap=pd.DataFrame(overlap, clusters.index, clusters.index.rename("competitor")),
-        borders=tables.border_table(borders, names),
+        borders=borders,
+        merges=merge_table(borders, clusters["size"], levels, ranges),
         gap_curve=scores.gap_curve(points, len(names), seed),
         preview=tables.preview_table(points, assignments, names, stream(seed, PREVIEW_STREAM)),
         n_unlabelled=0,

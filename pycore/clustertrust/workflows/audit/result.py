@@ -2,10 +2,14 @@
 
 import os
 from pathlib import Path
+from textwrap import fill
 
 from clustertrust.io.fcs.sources import Sources
 from clustertrust.plot.tables import AuditTables
 from clustertrust.report import write_page
+from clustertrust.report.prose import leading_findings
+
+WIDTH = 100
 
 
 class Audit(AuditTables):
@@ -13,6 +17,13 @@ class Audit(AuditTables):
 
     Attributes
     ----------
+    findings : DataFrame
+        What is amiss, the worst first: its "kind", the "cluster" and the "other" one that it
+        concerns, if any, and its "text". The kinds are "batch", "drift", "lumped", "one_sample",
+        "outliers" and "cut_in_two".
+    merges : DataFrame
+        The suggested merges, the surest first: each "cluster", the one that it goes "into", and the
+        "marker" and "difference" as in `borders`.
     cells : DataFrame
         A row per cell: "cluster" as given, "state", "confidence", "runner_up" and, with runs or a
         clusterer, "cake". A cell labelled -1 or not at all has missing results. Cells from FCS
@@ -46,8 +57,9 @@ class Audit(AuditTables):
         Clusters by clusters: the share of the row's cells that do not overlap the column.
     borders : DataFrame
         A row per "cluster" and "other" that touch: their "contact" (the greater share of one's
-        neighbours that lie in the other), the "density" between them (1 for no dip), and whether
-        they look "cut_in_two".
+        neighbours that lie in the other), the "density" between them (1 for no dip), whether they
+        look "cut_in_two", the "marker" whose medians differ most, and that "difference" as a share
+        of its range.
     gap_curve : DataFrame or None
         `choose_k`'s table for k-means on a small sample. None for fewer than ten cells.
     preview : DataFrame
@@ -76,12 +88,15 @@ class Audit(AuditTables):
         return write_page(self, path, title, Sources.of_table(self.cells).mode)
 
     def __repr__(self) -> str:
-        n_cut = int(self.borders["cut_in_two"].sum())
         columns = ["size", "orbit_percent", "escape_percent", "median_confidence", "overlap_index"]
         table = self.clusters[[*columns, "rival"]].to_string(
             float_format="{:.2f}".format, max_rows=60
         )
+        found = "\n".join(
+            fill(text, WIDTH, initial_indent="- ", subsequent_indent="  ")
+            for text in leading_findings(self.findings)
+        )
         return (
             f"Audit of {self.clusters['size'].sum():,} cells ({self.n_unlabelled:,} more have no "
-            f"label). Pairs that look like one population cut in two: {n_cut}.\n\n{table}"
+            f"label).\n{found}\n\n{table}"
         )

@@ -15,6 +15,7 @@ from clustertrust.toc import tables as toc_tables
 from clustertrust.toc.assignments import Assignments
 from clustertrust.toc.cut_in_two import Borders
 from clustertrust.toc.states import ESCAPE
+from clustertrust.workflows.audit.differences import CLEAR_DIFFERENCE, widest_difference
 
 PREVIEW_CELLS = 30_000
 PREVIEW_CELLS_PER_CLUSTER = 20  # at least, so that a rare cluster is on the page
@@ -48,7 +49,7 @@ def cluster_table(
     names: np.ndarray,
     lineages: np.ndarray,
     overlap: np.ndarray,
-    borders: Borders,
+    borders: pd.DataFrame,
 ) -> pd.DataFrame:
     """A row per cluster, without the marker medians."""
     table = toc_tables.cluster_table(assignments, names, lineages)
@@ -57,7 +58,7 @@ def cluster_table(
     votes = count_table(assignments.labels, assignments.runner_up, len(names), len(names))
     rivals = np.lexsort((-votes, overlap.clip(max=APART)))[:, 0]
     table["rival"] = decode_labels(np.where(table["overlap_index"].isna(), MISSING, rivals), names)
-    table["verdict"] = [_verdict(code, names, borders) for code in range(len(names))]
+    table["verdict"] = _verdicts(table.index, borders)
     return table
 
 
@@ -78,15 +79,19 @@ def median_table(
     return pd.DataFrame(np.array(map_threads(medians, members)), columns=columns)
 
 
-def border_table(borders: Borders, names: np.ndarray) -> pd.DataFrame:
-    """A row per pair that touches, the closest contact first."""
+def border_table(borders: Borders, medians: pd.DataFrame, ranges: np.ndarray) -> pd.DataFrame:
+    """A row per pair that touches, the closest contact first. `medians` is clusters by markers."""
+    levels = medians.to_numpy()
+    markers, differences = widest_difference(levels[borders.first], levels[borders.second], ranges)
     table = pd.DataFrame(
         {
-            "cluster": names[borders.first],
-            "other": names[borders.second],
+            "cluster": medians.index[borders.first],
+            "other": medians.index[borders.second],
             "contact": borders.contact,
             "density": borders.density,
-            "cut_in_two": borders.is_cut,
+            "cut_in_two": borders.is_cut & (differences < CLEAR_DIFFERENCE),
+            "marker": medians.columns[markers],
+            "difference": differences,
         }
     )
     return table.sort_values("contact", ascending=False, kind="stable", ignore_index=True)
@@ -107,11 +112,14 @@ def preview_table(
     return pd.DataFrame(places, columns=["PC1", "PC2"]).join(table)
 
 
-def _verdict(code: int, names: np.ndarray, borders: Borders) -> str:
-    pairs = np.flatnonzero(borders.is_cut & ((borders.first == code) | (borders.second == code)))
-    if not len(pairs):
-        return ""
-    pairs = pairs[np.argsort(-borders.contact[pairs], kind="stable")]
-    others = names[borders.first[pairs] + borders.second[pairs] - code]
-    rest = f" and {len(others) - MOST_NAMED} more" if len(others) > MOST_NAMED else ""
-    return f"Looks like one population with {', '.join(map(str, others[:MOST_NAMED]))}{rest}"
+def _verdicts(clusters: pd.Index, borders: pd.DataFrame) -> list[str]:
+    cut = borders[borders["cut_in_two"]]
+    firsts, seconds = (clusters.get_indexer(cut[end]) for end in ("cluster", "other"))
+
+    def verdict(code: int) -> str:
+        others = clusters[(firsts + seconds - code)[(firsts == code) | (seconds == code)]]
+        rest = f" and {len(others) - MOST_NAMED} more" if len(others) > MOST_NAMED else ""
+        named = ", ".join(map(str, others[:MOST_NAMED]))
+        return f"Looks like one population with {named}{rest}" if len(others) else ""
+
+    return [verdict(code) for code in range(len(clusters))]

@@ -87,10 +87,10 @@ def draw_sample(
 
 def label_files(
     predictor: Predictor, device: str, plan: Plan, targets: Mapping[str, Path]
-) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame]:
+) -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame, dict[str, str]]:
     """Counts by cluster and state, `Audit.samples` and `Audit.sample_medians`.
 
-    A sample with a target is copied there.
+    Last comes what is amiss with the files that fit badly. A sample with a target is copied there.
     """
     labeller = _Labeller(predictor, device)
     jobs = [(reading, targets.get(reading.file.sample)) for reading in plan.readings]
@@ -109,7 +109,7 @@ def label_files(
             no_rows = _marked(no_rows, plan.recipe, file, np.empty(0, np.int8))
             write_copy(file, no_rows, targets[file.sample], numbers)
     samples = add_empty_samples(pd.concat(tables, ignore_index=True), Sources.of_files(plan.files))
-    return np.sum(counts, axis=0), samples, pd.concat(medians, ignore_index=True)
+    return np.sum(counts, axis=0), samples, pd.concat(medians, ignore_index=True), poor
 
 
 @dataclass(frozen=True)

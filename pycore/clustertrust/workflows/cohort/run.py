@@ -16,6 +16,7 @@ from clustertrust._utils.markers import state_table
 from clustertrust._utils.matrix import MAX_CELLS, check_matrix
 from clustertrust._utils.messages import Message, Option, name_list
 from clustertrust._utils.options import check_count, check_flag
+from clustertrust._utils.samples import check_samples
 from clustertrust._utils.seeds import check_seed
 from clustertrust.io.fcs.cleaning import Clean
 from clustertrust.io.fcs.cleanup_record import describe_flagged, flagged_table, preview_table
@@ -37,12 +38,14 @@ from clustertrust.toc.settings import MAX_CLUSTERS, check_settings
 from clustertrust.toc.tables import PERCENT_COLUMNS, percentages
 from clustertrust.workflows.audit import Audit
 from clustertrust.workflows.audit.describing import describe
+from clustertrust.workflows.audit.findings import add_findings
 from clustertrust.workflows.audit.metadata import add_metadata
 from clustertrust.workflows.cohort.comparison import add_comparison, plan_comparison
 from clustertrust.workflows.cohort.files import Screening, draw_sample, label_files, screen_files
 
 COPIES, FLAGGED = "labelled", "flagged.csv"
 MODEL, CLUSTERS, SAMPLES, REPORT = "model.ct", "clusters.csv", "samples.csv", "report.html"
+FINDINGS, MERGES = "findings.csv", "merges.csv"
 COUNTS, MEDIANS = "counts.csv", "medians.csv"
 COMPARED = {"abundance": "compared_abundance.csv", "markers": "compared_markers.csv"}
 
@@ -111,10 +114,10 @@ def run_cohort(
     paths : path or list of paths
         FCS files, or their folders.
     folder : path, optional
-        Where to write report.html, clusters.csv, samples.csv, counts.csv, medians.csv, flagged.csv,
-        model.ct and labelled/*.fcs. They appear together at the end. They replace those of an
-        earlier run on the same files, or on some of them, and nothing else. Its files that are not
-        replaced move to earlier/.
+        Where to write report.html, findings.csv, merges.csv, clusters.csv, samples.csv, counts.csv,
+        medians.csv, flagged.csv, model.ct and labelled/*.fcs. They appear together at the end. They
+        replace those of an earlier run on the same files, or on some of them, and nothing else. Its
+        files that are not replaced move to earlier/.
         model.ct holds real cells and sample names: see `TOC.save` for a form to share.
     model : TOC or path, optional
         An unfitted `TOC` gives the settings, seed and device, and is left unfitted. The default is
@@ -124,6 +127,9 @@ def run_cohort(
         those, and labels all files with them.
     populations : list of str, optional
         The gates to learn, as for `read_gates`.
+    metadata : DataFrame or path, optional
+        A row per file: its "file", with or without ".fcs", a short name in "sample", and columns
+        such as "batch" and "condition".
     sample_size : int, default=500000
         The cells held in memory, to fit and audit. A smaller cohort is used whole.
     markers, transform, cofactor, compensate, panel, clean, dataset, offsets
@@ -132,8 +138,6 @@ def run_cohort(
         Whether `folder` gets the labelled copies, which are as large as the files.
     verbose : bool, default=True
         Print to standard error how the files are read.
-    metadata : DataFrame or path, optional
-        A sample sheet, as for `audit`.
     compare : str, optional
         The column of `metadata` to test. The result is ``report.comparison``, a section of the
         page, compared_abundance.csv and compared_markers.csv.
@@ -169,8 +173,8 @@ def run_cohort(
     gated = _read_gates(gates, populations, plan, model)
 
     def analyse(targets: dict[str, Path]) -> Cohort:
-        cohort = _analyse(plan, model, gated, sample_size, targets, verbose)
-        return replace(cohort, report=add_comparison(add_metadata(cohort.report, sheet), question))
+        cohort = _analyse(plan, model, gated, sheet, sample_size, targets, verbose)
+        return replace(cohort, report=add_comparison(cohort.report, question))
 
     if folder is None:
         return analyse({})
@@ -182,7 +186,7 @@ def run_cohort(
     key = [f"{COPIES}/{KEY}"] if copies else []
     flagged = [FLAGGED] if plan.recipe["cleanup"] else []
     compared = {} if question is None else COMPARED
-    tables = [CLUSTERS, SAMPLES, COUNTS, MEDIANS, *flagged, *compared.values()]
+    tables = [FINDINGS, MERGES, CLUSTERS, SAMPLES, COUNTS, MEDIANS, *flagged, *compared.values()]
     names = [*copy_names.values(), *key, MODEL, *tables, REPORT]
     with staged_results(folder, names, [file.path for file in files]) as staging:
         targets = {sample: staging / name for sample, name in copy_names.items()}
@@ -192,6 +196,8 @@ def run_cohort(
         cohort.model.save(staging / MODEL)
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
+        write_csv(cohort.report.findings, staging / FINDINGS)
+        write_csv(cohort.report.merges, staging / MERGES)
         counts = sample_matrix(cohort.samples, "n_cells").T
         write_csv(counts.reset_index(allow_duplicates=True), staging / COUNTS)
         write_csv(cohort.report.sample_medians, staging / MEDIANS)
@@ -285,6 +291,7 @@ def _analyse(
     plan: Plan,
     model: TOC,
     gated: dict[str, pd.Categorical],
+    sheet: pd.DataFrame | None,
     sample_size: int,
     targets: dict[str, Path],
     verbose: bool,
@@ -309,8 +316,7 @@ def _analyse(
         assignments = model.fit(sample).model_.assignments
     report = describe(model.model_, cells, assignments, state_table(sample))
     Sources.of_table(sample).mark(report.cells)
-    del sample, cells
-    state_counts, samples, medians = label_files(
+    state_counts, samples, medians, misfits = label_files(
         model.model_.predictor, model.device, plan, targets
     )
 
@@ -319,7 +325,10 @@ def _analyse(
     note = _note(len(report.cells), int(state_counts.sum()), plan, len(gated), was_fitted)
     preview = preview_table(plan.cleanup_preview)
     report = replace(report, flagged=flagged, cleanup_preview=preview, recipe=dict(plan.recipe))
-    return Cohort(model, replace(report, samples=samples, sample_medians=medians, note=note), [])
+    report = replace(report, samples=samples, sample_medians=medians, note=note)
+    by_sample = check_samples(None, cells)
+    report = add_findings(report, cells.values, assignments, by_sample, sheet, misfits)
+    return Cohort(model, add_metadata(report, sheet), [])
 
 
 def _note(n_sampled: int, n_cells: int, plan: Plan, n_gated: int, was_fitted: bool) -> str:

@@ -146,6 +146,8 @@ def test_a_model_with_named_clusters(inputs, tmp_path):
         "samples.csv",
         "counts.csv",
         "medians.csv",
+        "findings.csv",
+        "merges.csv",
         "flagged.csv",
         "model.ct",
     }
