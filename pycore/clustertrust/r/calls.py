@@ -367,6 +367,8 @@ def run_cohort(**arguments: Any) -> Result:
 
 def _audit(report: ct.Audit) -> Result:
     order, samples, populations = report.clusters.index, report.samples, report.populations
+    lineages = report.clusters["lineage"]
+    clusters = report.clusters.assign(lineage=lineages - lineages.min() + TOCFromOne.first_number)
     if samples is not None:
         samples = with_factors(samples, samples["sample"].unique(), "sample")
     return (
@@ -374,7 +376,7 @@ def _audit(report: ct.Audit) -> Result:
         | _sources(report.cells)
         | {
             "cells": _cell_table(report.cells, order),
-            "clusters": with_factors(report.clusters.reset_index(), order, "cluster", "rival"),
+            "clusters": with_factors(clusters.reset_index(), order, "cluster", "rival"),
             "samples": None if samples is None else with_factors(samples, order, "cluster"),
             "populations": None if populations is None else _per_class(populations, order),
             "metadata": _metadata(report.metadata),

@@ -112,7 +112,7 @@ def test_memory_does_not_grow_with_the_files(inputs, cohort, tmp_path):
 def test_a_saved_model_keeps_its_clusters_and_flags_what_is_new(inputs, output, cohort, tmp_path):
     stored = ct.read_fcs(inputs / "simulated_1.fcs", raw=True, verbose=False)
     stored = stored[cohort.model.recipe_["markers"]]
-    known = stored[cohort.model.predict(inputs / "simulated_1.fcs") == 2].to_numpy()
+    known = stored[cohort.model.predict(inputs / "simulated_1.fcs") == 0].to_numpy()
     novel = 40 * counts(23, 300)
     flowio_file(tmp_path / "new.fcs", stored.columns.tolist(), np.vstack([known, novel]))
     applied = ct.run_cohort(tmp_path, tmp_path / "out", model=output / "model.ct", verbose=False)
