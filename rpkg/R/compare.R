@@ -19,10 +19,10 @@
 #' @param metadata A sample sheet, as a data frame or a path, in place of the one that `report` has.
 #' @return A list of class `Comparison`.
 #'
-#' * `abundance`, which [as.data.frame()] gives too: a row per `cluster` and `contrast`. The `effect`
-#'   is the log2 fold change in the cluster's share, with a 95% interval from `effect_low` to
-#'   `effect_high`, a `p_value`, and the table's false discovery rate `fdr`. `n_samples` took part.
-#'   `caution` says why there is no test, or why a difference may mislead.
+#' * `abundance`, which [as.data.frame()] gives too: a row per `cluster` and `contrast`. The
+#'   `effect` is the log2 fold change in the cluster's share, with a 95% interval from `effect_low`
+#'   to `effect_high`, a `p_value`, and the table's false discovery rate `fdr`. `n_samples` took
+#'   part. `caution` says why there is no test, or why a difference may mislead.
 #' * `markers`: the same for each `cluster`, `marker` and `contrast`. The effect is a difference in
 #'   medians, in the data's units.
 #' * `samples`: what was tested, for each `sample` and `cluster`.

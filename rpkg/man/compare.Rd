@@ -32,10 +32,10 @@ else the first in sorted order. With it, numbers are groups too.}
 \value{
 A list of class \code{Comparison}.
 \itemize{
-\item \code{abundance}, which \code{\link[=as.data.frame]{as.data.frame()}} gives too: a row per \code{cluster} and \code{contrast}. The \code{effect}
-is the log2 fold change in the cluster's share, with a 95\% interval from \code{effect_low} to
-\code{effect_high}, a \code{p_value}, and the table's false discovery rate \code{fdr}. \code{n_samples} took part.
-\code{caution} says why there is no test, or why a difference may mislead.
+\item \code{abundance}, which \code{\link[=as.data.frame]{as.data.frame()}} gives too: a row per \code{cluster} and \code{contrast}. The
+\code{effect} is the log2 fold change in the cluster's share, with a 95\% interval from \code{effect_low}
+to \code{effect_high}, a \code{p_value}, and the table's false discovery rate \code{fdr}. \code{n_samples} took
+part. \code{caution} says why there is no test, or why a difference may mislead.
 \item \code{markers}: the same for each \code{cluster}, \code{marker} and \code{contrast}. The effect is a difference in
 medians, in the data's units.
 \item \code{samples}: what was tested, for each \code{sample} and \code{cluster}.

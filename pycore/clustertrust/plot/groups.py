@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,7 +71,8 @@ def comparison_points(result: Any, clusters: Any, marker: str | None) -> pd.Data
     best = tests.sort_values("p_value", kind="stable").drop_duplicates("cluster")
     best = best.set_index(pd.Index(best["cluster"].tolist(), tupleize_cols=False))
     best = best.iloc[:MOST_PANELS] if clusters is None else best.loc[_check(clusters, best.index)]
-    titles = [*map(_title, style.short_names(best.index), best["fdr"], best["caution"])]
+    title = partial(_title, "FDR" if tests["contrast"].nunique() == 1 else "Lowest FDR")
+    titles = [*map(title, style.short_names(best.index), best["fdr"], best["caution"])]
 
     points = result.samples[["sample", "cluster", "value", "pair"]].assign(
         panel=best.index.get_indexer(result.samples["cluster"].tolist()), y=result.samples[column]
@@ -91,7 +93,7 @@ def _check(clusters: Any, known: pd.Index) -> list[Any]:
     return chosen
 
 
-def _title(cluster: str, fdr: float, caution: str) -> str:
-    rate = "" if np.isnan(fdr) else f", FDR {fdr:.2g}"
-    lines = map(style.wrapped, filter(None, caution.split("; ")))
-    return "\n".join([f"Cluster {cluster}{rate}", *lines])
+def _title(fdr_name: str, cluster: str, fdr: float, caution: str) -> str:
+    name = f"Cluster {cluster}" if cluster.isdecimal() else cluster
+    rate = "" if np.isnan(fdr) else f"{fdr_name} {fdr:.2g}"
+    return "\n".join(map(style.wrapped, filter(None, [name, rate, *caution.split("; ")])))

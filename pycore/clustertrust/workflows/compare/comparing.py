@@ -29,6 +29,7 @@ from clustertrust.workflows.compare.models import (
     fit_medians,
 )
 
+KEYS = ["sample", "cluster"]
 MOST_ROWS_PRINTED = 10
 
 
@@ -171,18 +172,22 @@ def _points(
     report: AuditTables, design: Design, sheet: pd.DataFrame, question: Question
 ) -> pd.DataFrame:
     """`Comparison.samples`, with the same clusters in the same order for each sample."""
-    keys, values = ["sample", "cluster"], design.values
-    counts = report.samples.astype({"sample": object, "cluster": object}).set_index(keys)
-    grid = pd.MultiIndex.from_product([values.index, counts.index.unique("cluster")], names=keys)
+    values = design.values
+    counts = _by_sample_and_cluster(report.samples)
+    grid = pd.MultiIndex.from_product([values.index, counts.index.unique("cluster")], names=KEYS)
     points = counts[["n_cells", "percent"]].reindex(grid)
     if report.sample_medians is not None:  # R may have stored the audit before it had them
-        medians = report.sample_medians.astype({"sample": object, "cluster": object})
-        medians = medians.set_index(keys)[report.medians.columns + MEDIAN_SUFFIX].reindex(grid)
+        medians = _by_sample_and_cluster(report.sample_medians)
+        medians = medians[report.medians.columns + MEDIAN_SUFFIX].reindex(grid)
         points = pd.concat([points, medians.where(points["n_cells"] >= MIN_CELLS)], axis=1)
     pairs = sheet[question.paired_by] if design.is_paired else pd.Series(np.nan, values.index)
     about = pd.DataFrame({"value": values, "pair": pairs.reindex(values.index)})
     about = about.reindex(grid.get_level_values("sample")).set_axis(grid)
     return pd.concat([about, points], axis=1).reset_index().infer_objects()
+
+
+def _by_sample_and_cluster(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(dict.fromkeys(KEYS, object)).set_index(KEYS)
 
 
 def _contrasts(design: Design, question: Question) -> pd.Index:

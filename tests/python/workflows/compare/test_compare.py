@@ -181,7 +181,7 @@ def test_a_difference_that_the_batches_explain_is_marked(report):
 def test_each_sample_is_a_point_and_each_pair_a_line(report):
     result = ct.compare(report, "condition", "donor")
     first, *others = ct.plot.comparison(result)
-    assert (first.get_title().partition(",")[0], len(others)) == ("Cluster T", 2)
+    assert (first.get_title().partition(" ")[0], len(others)) == ("T\nFDR", 2)
     x, y = first.collections[0].get_offsets().T
     np.testing.assert_allclose(y, report.samples.query("cluster == 'T'")["percent"])
     assert (x.round().tolist(), len(first.lines)) == ([0, 1] * 6, 6)
