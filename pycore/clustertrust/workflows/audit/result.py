@@ -45,6 +45,10 @@ class Audit(AuditTables):
     metadata : DataFrame or None
         The sample sheet, indexed by "sample". Its columns and short names are in `samples` too.
         Where it gave short names, "file" holds the names that the cells have.
+    sample_medians : DataFrame or None
+        A row per "sample" and "cluster" that has cells: "n_cells" and each "<marker>_median".
+    comparison : Comparison or None
+        From `run_cohort` with `compare`. The page shows it.
     populations : DataFrame or None
         With `truth`, `ClusterScore.per_class`.
     calibration : DataFrame or None
