@@ -213,7 +213,7 @@ def _table(
     table = table.assign(**{name: column(part) for name, part in estimates._asdict().items()})
     p_values, has_effect = column(estimates.p_value), ~np.isnan(column(estimates.effect))
     suspicions = {text: column(holds) for text, holds in suspicions.items()}
-    suspicions |= cautions.finding_cautions(getattr(report, "findings", None), table["cluster"])
+    suspicions |= cautions.finding_cautions(report.findings, table["cluster"])
     texts = cautions.join_cautions(
         {
             "not tested: too few samples have enough cells": ~has_effect,

@@ -178,6 +178,17 @@ def test_a_difference_that_the_batches_explain_is_marked(report):
     assert row(result)["caution"] == "goes with the batch"
 
 
+def test_a_cluster_that_is_split_by_batch_is_marked(cells):
+    is_moved = cells["sample"].isin(NAMES[6:]) & (cells["cluster"] == "rest")
+    X = cells.iloc[:, :3].assign(CD69=cells["CD69"] + 0.8 * cells["sample"].isin(NAMES[6:]))
+    labels, sheet = cells["cluster"].mask(is_moved, "moved"), SHEET.assign(batch=SHEET["site"])
+    report = ct.audit(X, labels, samples=cells["sample"], metadata=sheet, n_landmarks=500)
+    result = ct.compare(report, "batch")
+    for cluster in ("rest", "moved"):
+        assert "cluster is split by batch" in row(result, cluster)["caution"]
+    assert row(result)["caution"] == ""
+
+
 def test_each_sample_is_a_point_and_each_pair_a_line(report):
     result = ct.compare(report, "condition", "donor")
     first, *others = ct.plot.comparison(result)
