@@ -161,6 +161,8 @@ def _audit(report: dict[str, Any]) -> Audit:
         "metadata": None if sheet is None else sheet.set_index("sample"),
         "overlap": pd.DataFrame(report["overlap"], index, index.rename("competitor")),
         "populations": None if populations is None else populations.set_index("class"),
+        # Audits have had this table, if only as NULL, since confidence became a probability.
+        "settings": report["settings"] | {"confidence_is_rank": "calibration" not in report},
     }
     return Audit(
         **{field.name: parts[field.name] for field in fields(Audit) if field.name in parts}

@@ -29,6 +29,7 @@ def write_page(report: AuditTables, path: str | os.PathLike[str], title: str, mo
             significant=SIGNIFICANT,
             methods=prose.methods(report),
             min_confidence=report.settings["min_confidence"],
+            confidence_is_rank=report.settings.get("confidence_is_rank", False),
             has_cake="median_cake" in report.clusters,
             n_markers=len(report.markers),
             most_markers=tables.MOST_MARKERS,
