@@ -105,7 +105,10 @@ def plan_cleanup(
     wanted = {step: _wanted(step, choice, pooled, usual) for step, choice in steps.items()}
     gates = cohort_gates(pooled, usual, wanted)
 
-    by_file = {at: file_gates(events[at], channels[at], gates) for at in linear}
+    is_cohort = len(linear) == 1 and all(choice is None for choice in steps.values())
+    by_file = {
+        at: file_gates(events[at], channels[at], gates, is_cohort=is_cohort) for at in linear
+    }
     for at, own in by_file.items():
         cleanings[at] = _cleaning(layouts[at], own, events[at].keys())
     _warn_of_unfit_gates({layouts[at].file.sample: own for at, own in by_file.items()})

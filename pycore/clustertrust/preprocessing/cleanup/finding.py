@@ -46,14 +46,23 @@ def cohort_gates(
     return gates
 
 
-def file_gates(events: Events, channels: CleanupChannels, cohort: Mapping[str, Gate]) -> FileGates:
-    """The cohort's gates, except where a file's `events` clearly call for another or for none."""
+def file_gates(
+    events: Events,
+    channels: CleanupChannels,
+    cohort: Mapping[str, Gate],
+    *,
+    is_cohort: bool = False,
+) -> FileGates:
+    """The cohort's gates, except where a file's `events` clearly call for another or for none.
+
+    If the file `is_cohort`, its events have been judged already.
+    """
     result = FileGates({}, [], [], [])
     for step in filter(cohort.__contains__, STEPS):
         shared = cohort[step]
         is_usable = bool(shared["score"]) and shared["score"].keys() <= channels.gated()
         gate = shared if is_usable else None
-        if shared["automatic"] and _count(events) >= FEWEST_EVENTS:
+        if shared["automatic"] and not is_cohort and _count(events) >= FEWEST_EVENTS:
             own = find_gate(step, events, channels)
             if gate is None or _disagreement(events, step, gate, own) > MOST_DISAGREEMENT:
                 gate = own
