@@ -50,24 +50,24 @@ def choose_clusters(
     cut then goes further, and leaves whole only what is large and has no valley.
     """
     splits, limit = _first_splits(backend, graph, hierarchy, rng), _most_clusters(hierarchy)
-    n_lineages = _best_count(splits[: limit - 1])
+    n_coarse = _best_count(splits[: limit - 1])
     if (further := _best_count(splits)) > limit:
         warn(
             Message(
                 Option("n_clusters", "auto"),
-                f" stopped at {n_lineages} clusters, as it looks no further than {limit} on these "
+                f" stopped at {n_coarse} clusters, as it looks no further than {limit} on these "
                 f"cells, and there seem to be {further} or more. Ask for a number.",
             )
         )
-    splits = splits[: max(min(tuning.FINE_CLUSTERS, limit), n_lineages) - 1]
-    if n_lineages == 1:
+    splits = splits[: max(min(tuning.FINE_CLUSTERS, limit), n_coarse) - 1]
+    if n_coarse == 1:
         return hierarchy, 1
-    if n_clear := _count_before_leap(splits[: n_lineages - 1], hierarchy.costs[::-1]):
+    if n_clear := _count_before_leap(splits[: n_coarse - 1], hierarchy.costs[::-1]):
         return hierarchy, n_clear
     if sum(split.is_touching for split in splits) < tuning.FEWEST_TOUCHING:
-        return hierarchy, n_lineages
+        return hierarchy, n_coarse
     is_made = np.array([split.depth > 0 or split.share < tuning.SMALL_SHARE for split in splits])
-    is_made[: n_lineages - 1] = True
+    is_made[: n_coarse - 1] = True
     return hierarchy.splitting_first(np.flatnonzero(is_made)), 1 + int(is_made.sum())
 
 
@@ -76,16 +76,18 @@ def count_lineages(
 ) -> int:
     """The cut at which splits through valleys most outweigh the other splits."""
     splits = _first_splits(backend, graph, hierarchy, rng)
-    return _best_count(splits[: _most_clusters(hierarchy) - 1])
+    return 1 + int(_total_gains(splits[: _most_clusters(hierarchy) - 1]).argmax())
 
 
 def _count_before_leap(splits: list[Split], costs: np.ndarray) -> int | None:
     """The groups that cost far more to merge than their parts did, if there are such.
 
-    The last `splits` may be left out where they gain little, as do those in a heavy tail.
+    The last `splits` may be left out where they are shallow and gain little, as in a heavy tail.
     """
-    for n_splits in range(len(splits), _fewest_count(splits) - 2, -1):
-        if not n_splits or sum(split.gain for split in splits[n_splits:]) > tuning.LEAST_PENALTY:
+    for n_splits in range(len(splits), 0, -1):
+        left_out = splits[n_splits:]
+        is_deep = any(one.is_sizeable and one.density < tuning.VALLEY / 2 for one in left_out)
+        if is_deep or sum(one.gain for one in left_out) > tuning.LEAST_PENALTY:
             break
         within = np.median(costs[n_splits:][: tuning.NEXT_SPLITS])
         if costs[n_splits - 1] > tuning.CLEAR_LEAP * within:
@@ -97,8 +99,12 @@ def _most_clusters(hierarchy: Hierarchy) -> int:
     return max(len(hierarchy) // tuning.MICRO_CLUSTERS_PER_CLUSTER, 1)
 
 
+def _total_gains(splits: list[Split]) -> np.ndarray:
+    return np.cumsum([0, *(split.gain for split in splits)])
+
+
 def _best_count(splits: list[Split]) -> int:
-    gains, fewest = np.cumsum([0, *(split.gain for split in splits)]), _fewest_count(splits)
+    gains, fewest = _total_gains(splits), _fewest_count(splits)
     return fewest + int(gains[fewest - 1 :].argmax())
 
 
