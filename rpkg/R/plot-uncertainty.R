@@ -38,7 +38,7 @@ plot_reliability <- function(report) {
 #' @rdname plot_reliability
 #' @export
 plot_abundance_ranges <- function(report) {
-  samples <- as_audit(report)$samples
+  samples <- samples_by_group(as_audit(report))
   if (is.null(samples$percent_low)) {
     fail("This audit has no ranges of abundance. Pass samples = to audit().")
   }

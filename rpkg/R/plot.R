@@ -143,7 +143,7 @@ gap_curve <- function(table, k, title, mark) {
 #' @rdname plot_heatmap
 #' @export
 plot_abundance <- function(report, confident = FALSE) {
-  samples <- as_audit(report)$samples
+  samples <- samples_by_group(as_audit(report))
   if (is.null(samples)) {
     fail("This audit has no samples. Pass samples = to audit().")
   }
@@ -152,6 +152,19 @@ plot_abundance <- function(report, confident = FALSE) {
   text <- ifelse(shares$value > 0 & shares$value < 0.1, "<0.1", sprintf("%.1f", shares$value))
   title <- paste0("% of the sample's\n", if (confident) "confident ", "cells")
   shaded(shares, text, "Cluster", "Sample", title)
+}
+
+# Samples are sorted and named by the sheet's condition, or else by its first column.
+samples_by_group <- function(report) {
+  sheet <- report$metadata
+  columns <- setdiff(names(sheet), c("sample", "file"))
+  if (length(columns) == 0) {
+    return(report$samples)
+  }
+  groups <- sheet[[if ("condition" %in% columns) "condition" else columns[1]]]
+  named <- paste0(sheet$sample, ifelse(is.na(groups), "", paste0(" (", groups, ")")))
+  rows <- match(report$samples$sample, sheet$sample)
+  replace(report$samples, "sample", list(factor(named[rows], named[order(groups)])))
 }
 
 # A heat map on a square-root scale, so that rare populations show beside large ones.

@@ -45,6 +45,11 @@ def read_metadata(sheet: Sheet, samples: Iterable[Any]) -> pd.DataFrame:
         if len(repeated := short_names[short_names.duplicated()].unique()):
             reason = f"it lists the sample {name_list(repeated)} twice. Give each a name of its own"
             raise sheet_error(sheet, "metadata", reason)
+    for name in headings.intersection(["batch", "condition"]):
+        groups = table[name].drop_duplicates()
+        if len(alike := groups[groups.str.casefold().duplicated(keep=False)]):
+            reason = f"its {name} values {name_list(alike)} differ only in capitals"
+            raise sheet_error(sheet, "metadata", f"{reason}. Spell them alike, or rename one")
     columns = {
         name: _typed(table[name], _levels(sheet, name))
         for name in headings.drop([key, "sample", SHORT_NAME], errors="ignore")

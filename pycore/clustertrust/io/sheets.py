@@ -22,7 +22,7 @@ EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 type Sheet = pd.DataFrame | str | os.PathLike[str]
 type Rows = list[list[str]]
 
-_MISSING = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL"}
+_MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL"}
 _INVISIBLE = re.compile("[\0\u200b-\u200d\u2060\ufeff]")
 
 

@@ -70,7 +70,8 @@ def abundance(report: AuditTables, confident: bool = False, *, ax: Axes | None =
 
     if check_report(report).samples is None:
         raise ValueError("This audit has no samples. Pass samples= to audit.")
-    table = numbers.abundance_matrix(report.samples, check_flag("confident", confident)).T
+    samples = numbers.by_group(report.samples, report.metadata)
+    table = numbers.abundance_matrix(samples, check_flag("confident", confident)).T
     shares = table.to_numpy()
     is_written = bool(np.less_equal(table.shape, MOST_WRITTEN).all())
     # Square roots, or a large population would leave all the rare ones white.

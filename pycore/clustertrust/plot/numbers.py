@@ -33,6 +33,19 @@ def state_shares(clusters: pd.DataFrame) -> pd.DataFrame:
     return shares.set_axis(pd.Index(STATES, name="state"), axis=1)
 
 
+def by_group(samples: pd.DataFrame, sheet: pd.DataFrame | None) -> pd.DataFrame:
+    """`Audit.samples`, sorted and named by the sheet's condition, or else by its first column."""
+    if sheet is None or sheet.columns.difference(["file"]).empty:
+        return samples
+    column = "condition" if "condition" in sheet else sheet.columns.drop("file", errors="ignore")[0]
+    groups = sheet[column].reindex(samples["sample"]).set_axis(samples.index)
+    names = [
+        str(sample) if pd.isna(group) else f"{sample} ({group})"
+        for sample, group in zip(samples["sample"], groups, strict=True)
+    ]
+    return samples.assign(sample=names).loc[groups.sort_values(kind="stable").index]
+
+
 def abundance_matrix(samples: pd.DataFrame, confident: bool = False) -> pd.DataFrame:
     """Samples by clusters, in percent of each sample's cells or of its confident ones."""
     return sample_matrix(samples, "percent_confident" if confident else "percent")

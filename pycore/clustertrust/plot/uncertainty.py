@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clustertrust.plot import axes, style
+from clustertrust.plot.numbers import by_group
 from clustertrust.plot.tables import AuditTables, check_report
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def abundance_ranges(report: AuditTables, *, ax: Axes | None = None) -> Axes:
     samples = check_report(report).samples
     if samples is None or "percent_low" not in samples:
         raise ValueError("This audit has no ranges of abundance. Pass samples= to audit.")
+    samples = by_group(samples, report.metadata)
     rows, clusters = pd.factorize(samples["cluster"])
     groups = samples.assign(row=rows).groupby("sample", sort=False, observed=True)
     row_inches = max(SAMPLE_INCHES * groups.ngroups, axes.ROW_INCHES)

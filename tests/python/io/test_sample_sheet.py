@@ -45,6 +45,7 @@ def test_a_comma_is_a_decimal_one_only_where_it_cannot_part_thousands(tmp_path):
         ("sample,batch\nx,1", "no row for 'a', 'b'. Its first row is 'x', '1'"),
         ("file,batch\na,1\nb,1\nb.fcs,2", "lists 'b' twice"),
         ("file,sample\na,x\nb,x", "lists the sample 'x' twice"),
+        ("file,condition\na,ward\nb,Ward", "'ward', 'Ward' differ only in capitals"),
         ("file,age,age\na,1,2\nb,1,2", "two columns headed 'age'"),
     ],
 )

@@ -12,7 +12,7 @@ def merge_table(
     """`Audit.merges`. The most alike go first, and a continuum is not chained from end to end."""
     cut = borders[borders["cut_in_two"]].sort_values("difference", kind="stable")
     clusters, levels = sizes.index, medians.to_numpy()
-    into, ranks = np.arange(len(clusters)), {}
+    into, order = np.arange(len(clusters)), []
     for pair in zip(*(clusters.get_indexer(cut[end]) for end in ("cluster", "other")), strict=True):
         kept, gone = sorted(into[[*pair]], key=lambda code: (-sizes.iloc[code], code))
         if kept == gone:
@@ -20,8 +20,8 @@ def merge_table(
         joined = levels[(into == kept) | (into == gone)]
         if widest_difference(joined.min(axis=0), joined.max(axis=0), ranges)[1] < CLEAR_DIFFERENCE:
             into[into == gone] = kept
-            ranks[gone] = len(ranks)
-    merged = np.array(list(ranks), dtype=int)
+            order.append(gone)
+    merged = np.array(order, dtype=int)
     markers, differences = widest_difference(levels[merged], levels[into[merged]], ranges)
     return pd.DataFrame(
         {

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import clustertrust as ct
 from clustertrust.workflows.audit.differences import marker_ranges
@@ -145,6 +146,8 @@ def test_the_sheet_reaches_the_tables_and_the_page(study, tmp_path):
     assert report.metadata.loc["B"].to_dict() == {"file": "b", "percent": 2, "condition": "u"}
     last = report.samples.iloc[-1][["sample", "condition", "percent", "percent_sheet"]]
     assert last.tolist() == ["<F>", "v", 25, 6]
+    ticks = ct.plot.abundance(report, ax=Figure().subplots()).get_xticklabels()
+    assert ticks[-1].get_text() == "<F> (v)"
     assert "&lt;F&gt;" in report.to_html(tmp_path / "page.html").read_text("utf-8")
     with pytest.raises(ValueError, match="needs each cell's sample"):
         ct.audit(X, labels, metadata=given)
