@@ -32,7 +32,9 @@ def heatmap(report: AuditTables, scale: bool = True, *, ax: Axes | None = None) 
     same_units = not report.settings["standardize"]
     table = numbers.scaled_medians(medians, same_units=same_units) if scale else medians
     limits = {"vmin": 0, "vmax": 1} if scale else {}
-    lineages = report.clusters["lineage"].to_numpy()
+    lineages = np.asarray(
+        report.clusters.get("lineage", [])
+    )  # an audit that R stored may lack them
     is_grouped = 1 < len(np.unique(lineages)) < len(lineages)
     if is_grouped:
         table = table.iloc[lineages.argsort(kind="stable")]
