@@ -53,6 +53,7 @@ def _run(arguments: argparse.Namespace) -> None:
     options = _given(arguments, "sample_size", "markers", "transform", "compensate", "copies")
     options |= _given(arguments, "gates", "populations", "panel", "clean", "dataset", "offsets")
     options |= _given(arguments, "metadata", "compare", "paired_by", "adjust_for", "reference")
+    options |= _given(arguments, "align")
     with _on_cluster(arguments.scheduler):
         cohort = ct.run_cohort(
             arguments.paths, arguments.output, model=model, cofactor=arguments.cofactor, **options
@@ -246,6 +247,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("comparing samples").add_argument
     add("--metadata", type=_text, metavar="SHEET", help="a CSV or Excel file with a row per sample")
+    add("--no-align", dest="align", action="store_const", const=False, help="leave its batches")
     add("--compare", type=_text, metavar="COLUMN", help="test the sheet's groups, or its numbers")
     add("--paired-by", type=_text, metavar="COLUMN", help="such as the donor")
     add("--adjust-for", type=_names, action="extend", metavar="A,B,...", help="covariates")

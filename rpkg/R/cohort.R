@@ -17,6 +17,9 @@
 #' @param copies Whether `folder` gets the labelled copies, which are as large as the files.
 #' @param metadata A sample sheet, as a data frame or a path: a row per sample, with its `sample` or
 #'   `file`, and columns such as `batch` and `condition`.
+#' @param align Whether to align the batches of `metadata`, as [read_fcs()] does. The groups of
+#'   `compare` are protected as conditions are. A fitted model aligns new batches if its own were
+#'   aligned.
 #' @param compare The column of `metadata` to test. The result is `report$comparison`, a section of
 #'   the page, `compared_abundance.csv` and `compared_markers.csv`.
 #' @param paired_by,adjust_for,reference As for [compare()].
@@ -35,7 +38,7 @@ run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000,
                        verbose = TRUE, panel = NULL, clean = NULL, dataset = NULL, offsets = NULL,
                        gates = NULL, populations = NULL,
                        metadata = NULL, compare = NULL, paired_by = NULL, adjust_for = NULL,
-                       reference = NULL) {
+                       reference = NULL, align = TRUE) {
   model <- if (is_string(model)) load_model(model) else model %||% TOC()
   if (!inherits(model, "TOC")) {
     fail("model must be a TOC() or the path of a saved one, not ", describe(model), ".")
@@ -45,7 +48,7 @@ run_cohort <- function(paths, folder = NULL, model = NULL, sample_size = 500000,
   }
   reply <- call_core(
     "run_cohort",
-    metadata = sheet_parts(metadata),
+    metadata = sheet_parts(metadata), align = align,
     compare = compare, paired_by = paired_by, adjust_for = adjust_for, reference = reference,
     paths = path_list(paths), folder = if (!is.null(folder)) one_path(folder, "folder"),
     model = toc_parts(seeded(model$settings), model$state), sample_size = sample_size,

@@ -25,7 +25,8 @@ run_cohort(
   compare = NULL,
   paired_by = NULL,
   adjust_for = NULL,
-  reference = NULL
+  reference = NULL,
+  align = TRUE
 )
 }
 \arguments{
@@ -90,6 +91,10 @@ from those, and labels all files with them.}
 the page, \code{compared_abundance.csv} and \code{compared_markers.csv}.}
 
 \item{paired_by, adjust_for, reference}{As for \code{\link[=compare]{compare()}}.}
+
+\item{align}{Whether to align the batches of \code{metadata}, as \code{\link[=read_fcs]{read_fcs()}} does. The groups of
+\code{compare} are protected as conditions are. A fitted model aligns new batches if its own were
+aligned.}
 }
 \value{
 A list of class \code{Cohort}: the fitted \code{model}; the \code{report}, as from \code{\link[=audit]{audit()}}; its tables

@@ -46,6 +46,7 @@ class AuditTables:
     histograms: pd.DataFrame | None = None
     flagged: pd.DataFrame | None = None
     cleanup_preview: pd.DataFrame | None = None
+    alignment_preview: pd.DataFrame | None = None
     metadata: pd.DataFrame | None = None
     findings: pd.DataFrame | None = None
     merges: pd.DataFrame | None = None

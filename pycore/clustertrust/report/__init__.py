@@ -25,6 +25,7 @@ def write_page(report: AuditTables, path: str | os.PathLike[str], title: str, mo
             figures=prose.headline_figures(report),
             findings=prose.findings(report),
             cleanup=prose.cleanup(report),
+            alignment=prose.alignment(report),
             comparison=report.comparison,
             significant=SIGNIFICANT,
             methods=prose.methods(report),

@@ -11,6 +11,7 @@ from typing import Any
 
 from clustertrust import plot
 from clustertrust._compute.shared_context import restore_warning_filters
+from clustertrust.plot.alignment import before_and_after
 from clustertrust.plot.axes import FittedAxes
 from clustertrust.plot.cells import COLOURINGS
 from clustertrust.plot.tables import AuditTables
@@ -54,6 +55,8 @@ def page_pictures(report: AuditTables) -> dict[str, Picture]:
         jobs["reliability"] = partial(plot.reliability, report)
     if report.cleanup_preview is not None:
         jobs["cleanup"] = lambda ax: plot.cleanup(report, ax=ax)[0]
+    if report.alignment_preview is not None:
+        jobs["alignment"] = partial(before_and_after, report.alignment_preview)
     if report.recipe is not None and report.histograms is not None:
         jobs["histograms"] = partial(plot.histograms, report)
     with (

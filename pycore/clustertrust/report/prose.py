@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustertrust.io.fcs.aligning import describe_alignment
 from clustertrust.io.fcs.cleanup_record import describe_flagged
 from clustertrust.plot.numbers import state_shares
 from clustertrust.plot.style import STATE_NAMES, printable
 from clustertrust.plot.tables import AuditTables
+from clustertrust.preprocessing.alignment.fitting import describe_apart
+from clustertrust.preprocessing.alignment.record import AlignmentRecord, batches_apart, no_alignment
 from clustertrust.preprocessing.cleanup.gates import WHAT, describe_gate
 from clustertrust.preprocessing.recipe import NONE, check_recipe
 
@@ -56,6 +59,8 @@ def findings(report: AuditTables) -> list[str]:
         sentences.append(f"Median confidence is below {least:g} in {count}: {_listed(doubtful)}.")
     elif len(clusters) > 1:
         sentences.append(f"Every cluster has a median confidence of at least {least:g}.")
+    if apart := describe_apart(batches_apart(_alignment_record(report))):
+        sentences.append(printable(apart))
     if report.n_unlabelled:
         sentences.append(f"Cells left out for want of a cluster: {report.n_unlabelled:,}.")
     return sentences
@@ -69,6 +74,7 @@ def methods(report: AuditTables) -> str:
     state = _listed(report.state_markers, most=MOST_MARKERS)
     state = f"These state markers were summarised, and not clustered: {state}. " if state else ""
     preparation = f"{_preparation(report.recipe)} {cleanup(report)}".strip()
+    preparation = f"{preparation} {alignment(report)}".strip()
     cake = f" CAKE scores come from {settings['n_runs']} runs." if settings["n_runs"] else ""
     gates = "" if report.validation is None else GATES_METHOD
     return (
@@ -104,6 +110,15 @@ def cleanup(report: AuditTables) -> str:
             sentences.append(f"Files whose own events called for other gates: {n_own:,}.")
         sentences.append(describe_flagged(report.flagged))
     return printable(" ".join(sentences))
+
+
+def alignment(report: AuditTables) -> str:
+    """Which batches were aligned, and which could not be."""
+    return printable(describe_alignment(_alignment_record(report)))
+
+
+def _alignment_record(report: AuditTables) -> AlignmentRecord:
+    return check_recipe(report.recipe)["alignment"] if report.recipe else no_alignment()
 
 
 def _preparation(stored: dict[str, Any] | None) -> str:

@@ -22,6 +22,7 @@ from clustertrust.preprocessing.alignment.fitting import BATCH_CELLS, describe_a
 from clustertrust.preprocessing.alignment.preview import preview_table
 from clustertrust.preprocessing.alignment.record import (
     AlignmentRecord,
+    batches_apart,
     batches_by_file,
     from_record,
     to_record,
@@ -61,8 +62,8 @@ def align_plan(
     if preview or not set(table["batch"]) <= set(earlier["batches"]):
         cells = _draw(plan, table, read)[earlier["markers"] or plan.recipe["markers"]]
         record, design = _fit(cells, table, earlier)
-        if preview:
-            before_and_after = preview_table(cells, _aligned(cells, design, record), design)
+        if preview and not np.array_equal(after := _aligned(cells, design, record), cells):
+            before_and_after = preview_table(cells, after, design)
     record = with_files(record, {ids[sample]: table["batch"][sample] for sample in ids})
     recipe = plan.recipe | {"alignment": record}
     return replace(
@@ -125,7 +126,7 @@ def describe_alignment(record: AlignmentRecord, earlier: AlignmentRecord | None 
         text = f"The batches {name_list(done)} were aligned, population by population."
     else:
         text = ""
-    return f"{text} {describe_apart(record['apart'])}".strip()
+    return f"{text} {describe_apart(batches_apart(record))}".strip()
 
 
 def _design_table(

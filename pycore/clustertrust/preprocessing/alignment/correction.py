@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustertrust._compute.cpu import CpuBackend
+from clustertrust._compute.jit import kernel
 from clustertrust._compute.threads import chunks, map_threads
 
 CPU = CpuBackend()
@@ -60,10 +61,25 @@ def correct(values: np.ndarray, rows: np.ndarray, correction: Correction, units:
 
 def apply_curves(points: np.ndarray, knots: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Beyond its last knot, a curve adds a constant."""
-    columns = points.T.copy()
-    for column, own_knots, own_offsets in zip(columns, knots.T, offsets.T, strict=True):
-        column += np.interp(column, own_knots, own_offsets)
-    return columns.T.copy()
+    widths, rises = np.diff(knots, axis=0), np.diff(offsets, axis=0)
+    slopes = np.divide(rises, widths, out=np.zeros_like(rises), where=widths > 1e-20)
+    moved = points + offsets[0]
+    _add_ramps(points, *map(np.ascontiguousarray, (knots, widths, slopes)), moved)
+    return moved
+
+
+@kernel(fastmath={"nnan", "nsz", "contract"})
+def _add_ramps(
+    points: np.ndarray, knots: np.ndarray, widths: np.ndarray, slopes: np.ndarray, moved: np.ndarray
+) -> None:
+    """A curve as a sum of ramps needs no search, and so is several times as fast as np.interp."""
+    for row in range(len(points)):
+        point, total = points[row], moved[row]
+        for ramp in range(len(widths)):
+            start, width, slope = knots[ramp], widths[ramp], slopes[ramp]
+            for marker in range(len(point)):
+                way = min(max(point[marker] - start[marker], np.float32(0)), width[marker])
+                total[marker] += slope[marker] * way
 
 
 def memberships(points: np.ndarray, centers: np.ndarray, biases: np.ndarray) -> np.ndarray:

@@ -73,10 +73,15 @@ def batches_by_file(record: AlignmentRecord) -> dict[str, str]:
     return dict(zip(record["files"], record["file_batches"], strict=True))
 
 
+def batches_apart(record: AlignmentRecord) -> list[str]:
+    return [name for name in record["batches"] if name in record["apart"]]
+
+
 def without_batches(record: AlignmentRecord) -> AlignmentRecord:
     """For others to use: their batch "1" is not ours, and a batch may be named after a sample."""
     shared = no_alignment()
     shared["markers"], shared["reference"] = record["markers"], record["reference"]
+    # If there were any, the reference stands for only some of the conditions.
     shared["apart"] = ["another batch"] if record["apart"] else []
     return shared
 

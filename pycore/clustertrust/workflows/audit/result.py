@@ -83,6 +83,8 @@ class Audit(AuditTables):
     flagged : DataFrame or None
         For cells that `read_fcs` cleaned, a row per "sample": "n_events", of which "n_cells",
         "n_debris", "n_doublet", "n_dead" and "n_bead", and a "note" on any gates of its own.
+    alignment_preview : DataFrame or None
+        For a cohort whose batches were aligned, their histograms before and after.
     cleanup_preview : DataFrame or None
         A sample of the events on each gate's axes, for `plot.cleanup`.
     """

@@ -40,6 +40,7 @@ from clustertrust.workflows.audit import Audit
 from clustertrust.workflows.audit.describing import describe
 from clustertrust.workflows.audit.findings import add_findings
 from clustertrust.workflows.audit.metadata import add_metadata
+from clustertrust.workflows.cohort.alignment import align_cohort
 from clustertrust.workflows.cohort.comparison import add_comparison, plan_comparison
 from clustertrust.workflows.cohort.files import Screening, draw_sample, label_files, screen_files
 
@@ -106,6 +107,7 @@ def run_cohort(
     paired_by: str | None = None,
     adjust_for: str | Iterable[str] | None = None,
     reference: Any = None,
+    align: bool = True,
 ) -> Cohort:
     """Fit on a sample drawn evenly across FCS files, then label every cell, file by file.
 
@@ -138,6 +140,9 @@ def run_cohort(
         Whether `folder` gets the labelled copies, which are as large as the files.
     verbose : bool, default=True
         Print to standard error how the files are read.
+    align : bool, default=True
+        Whether to align the batches of `metadata`, as `read_fcs` does. The groups of `compare` are
+        protected as conditions are. A fitted model aligns new batches if its own were aligned.
     compare : str, optional
         The column of `metadata` to test. The result is ``report.comparison``, a section of the
         page, compared_abundance.csv and compared_markers.csv.
@@ -155,6 +160,7 @@ def run_cohort(
     """
     check_flag("copies", copies)
     check_flag("verbose", verbose)
+    check_flag("align", align)
     model = _check_model(model)
     files = check_files(paths, dataset=dataset, offsets=offsets)
     n_clusters = 1 if _is_fitted(model) or model.n_clusters == "auto" else int(model.n_clusters)
@@ -173,7 +179,8 @@ def run_cohort(
     gated = _read_gates(gates, populations, plan, model)
 
     def analyse(targets: dict[str, Path]) -> Cohort:
-        cohort = _analyse(plan, model, gated, sheet, sample_size, targets, verbose)
+        aligned = align_cohort(plan, sheet, compare, align, _is_fitted(model))
+        cohort = _analyse(aligned, model, gated, sheet, sample_size, targets, verbose)
         return replace(cohort, report=add_comparison(cohort.report, question))
 
     if folder is None:
@@ -324,6 +331,7 @@ def _analyse(
     report.clusters[PERCENT_COLUMNS] = percentages(state_counts)
     note = _note(len(report.cells), int(state_counts.sum()), plan, len(gated), was_fitted)
     preview = preview_table(plan.cleanup_preview)
+    report = replace(report, alignment_preview=plan.alignment_preview)
     report = replace(report, flagged=flagged, cleanup_preview=preview, recipe=dict(plan.recipe))
     report = replace(report, samples=samples, sample_medians=medians, note=note)
     by_sample = check_samples(None, cells)
