@@ -74,7 +74,7 @@ def each(browser, selector, expression="node.textContent"):
 
 
 def test_browser_draws_every_picture_from_the_page_alone(browser):
-    assert each(browser, "img", "node.complete && node.naturalWidth > 0") == [True] * 10
+    assert each(browser, "img", "node.complete && node.naturalWidth > 0") == [True] * 12
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert browser.get_log("browser") == []
     assert all(each(browser, "nav a", "document.querySelector(node.hash) !== null"))
