@@ -55,13 +55,14 @@ def make_trial(name: str, kind: str, model: Model, gates: np.ndarray) -> Trial:
     labels = model.assignments.labels[rows]
     discount = confidence.outlier_discount(graph.cells.outlier_score[rows])
     walks = confidence.walk_chances(backend, graph.landmarks, partition.labels, len(partition))
-    terms = confidence.landmark_terms(
-        backend, graph.landmarks, graph.denoised, partition.labels, walks
-    )
+    landmarks = graph.landmarks, graph.denoised
+    terms = confidence.landmark_terms(backend, *landmarks, partition.labels, walks)
     shares = graph.landmarks.kernel.normalized(backend, graph.cells.sq_distances[rows])
     around = graph.cells.neighbors[rows], labels[:, None]
     columns = np.stack([np.ones_like(shares), *(term[around] for term in terms)], axis=2)
-    factors = shares * confidence.reach(walks)[around] * discount[:, None]
+    margins = confidence.landmark_margins(backend, *landmarks, partition.labels, len(partition))
+    unfitted = confidence.reach(walks) * confidence.margin_discount(backend, *landmarks, margins)
+    factors = shares * unfitted[around] * discount[:, None]
     return Trial(name, kind, columns, factors, labels, is_dominant(gates[rows], labels))
 
 

@@ -1,8 +1,9 @@
 """The chance that a cell belongs to the population that dominates its cluster.
 
 For each landmark and cluster, it is the chance that random walks reach the cluster, times a
-logistic function of three terms that are free of the data's units. A cell takes the mean of its
-nearest landmarks, less a discount if it is unlike them.
+logistic function of three terms that are free of the data's units. In noisy data the margin to
+the next cluster counts too. A cell takes the mean of its nearest landmarks, less a discount if it
+is unlike them.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 
 from clustertrust._compute.backend import Array, Backend
 from clustertrust._compute.groups import rows_by_group
+from clustertrust._utils.kmeans import group_means
 from clustertrust.graph.trust_graph import TrustGraph
 from clustertrust.toc.borders import indicators
 from clustertrust.toc.valleys import find_valleys
@@ -25,8 +27,8 @@ class Terms(NamedTuple):
 
 
 # Fitted to manual gates by `python benchmarks/confidence.py --only constants`.
-INTERCEPT = 2.67
-WEIGHTS = Terms(distance=-0.46, valley=-2.55, peak=0.55)
+INTERCEPT = 2.72
+WEIGHTS = Terms(distance=-0.39, valley=-2.66, peak=0.52)
 
 # Round values. On the labelled sets, other choices near them changed little.
 N_WALKS = 10  # fewer would doubt every border, though most lie within one population
@@ -37,10 +39,27 @@ RANGE_SDS = 4  # a marker's range, the unit of distance and spread, in standard 
 LEAST_SD = 0.45  # of the widest marker's, added in quadrature, so that silent markers count little
 MEDIAN_SAMPLE = 501
 
+# These and the cube were chosen on the sets of benchmarks/confidence.py, where the share of noise
+# is up to 0.19 in cytometry, and from 0.33 to 0.46 in scRNA-seq.
+NOISE_SCALE = 0.45
+MOST_MARGIN_POWER = 0.35  # a higher one ranks little better, and doubts whole populations
+
 
 def walk_chances(backend: Backend, landmarks: TrustGraph, labels: Array, n_clusters: int) -> Array:
     """Landmarks by clusters: the chance that a random walk of two steps ends in the cluster."""
     return landmarks.smooth(backend, indicators(backend, labels, n_clusters), n_steps=2)
+
+
+def landmark_margins(
+    backend: Backend, landmarks: TrustGraph, denoised: Array, labels: Array, n_clusters: int
+) -> Array:
+    """Landmarks by clusters: 1 at the cluster's mean, and 0.5 halfway to the nearest other's."""
+    xp, weights = backend.xp, landmarks.weights
+    means, totals = group_means(backend, denoised, weights, labels, n_clusters)
+    present = np.flatnonzero(totals)
+    margins = xp.zeros((len(labels), n_clusters), dtype=xp.float32, device=labels.device)
+    margins[:, backend.put(present)] = _margins(backend, landmarks, denoised, means[present])
+    return margins
 
 
 def landmark_terms(
@@ -71,17 +90,42 @@ def landmark_terms(
 
 
 def landmark_support(
-    backend: Backend, landmarks: TrustGraph, denoised: Array, labels: Array, walks: Array
+    backend: Backend,
+    landmarks: TrustGraph,
+    denoised: Array,
+    labels: Array,
+    walks: Array,
+    margins: Array,
 ) -> Array:
     """Landmarks by clusters: the confidence of a cell that lies there and is in that cluster."""
     terms = landmark_terms(backend, landmarks, denoised, labels, walks)
     log_odds = INTERCEPT + sum(weight * term for weight, term in zip(WEIGHTS, terms, strict=True))
-    return reach(walks) * (1 + backend.xp.tanh(log_odds / 2)) / 2
+    logistic = (1 + backend.xp.tanh(log_odds / 2)) / 2
+    return reach(walks) * margin_discount(backend, landmarks, denoised, margins) * logistic
 
 
 def reach(walks: Array) -> Array:
     """The chance that any of `N_WALKS` random walks ends in the cluster."""
     return (1 - (1 - walks.clip(max=1)) ** N_WALKS) * (walks > LEAST_WALK)
+
+
+def margin_discount(
+    backend: Backend, landmarks: TrustGraph, denoised: Array, margins: Array
+) -> Array:
+    """Noise fills the valleys between populations, and then only the margin shows a border."""
+    power = (noise_share(backend, landmarks, denoised) / NOISE_SCALE) ** 3
+    return margins ** min(power, MOST_MARGIN_POWER)
+
+
+def noise_share(backend: Backend, landmarks: TrustGraph, denoised: Array) -> float:
+    """How far denoising moves the landmarks, in squares, as a share of their variance."""
+    points, weights = landmarks.points, landmarks.weights
+    mean = backend.product((weights / weights.sum())[None, :], points)
+    noise, variance = (
+        float((weights * backend.row_products(gaps, gaps)).sum())
+        for gaps in (points - denoised, points - mean)
+    )
+    return noise / variance if variance else 0
 
 
 def outlier_discount(outlier_score: Array) -> Array:
@@ -111,3 +155,21 @@ def _local_spread(backend: Backend, landmarks: TrustGraph, denoised: Array) -> A
     """
     means, squares = (landmarks.smooth(backend, power, 1) for power in (denoised, denoised**2))
     return (backend.xp.amax(squares - means**2, axis=1).clip(min=0) + LEAST_SPREAD**2) ** 0.5
+
+
+def _margins(backend: Backend, landmarks: TrustGraph, denoised: Array, means: np.ndarray) -> Array:
+    """b / (a + b), for squared distances a to a cluster's mean and b to the nearest other."""
+    xp = backend.xp
+    if len(means) == 1:
+        return xp.ones_like(denoised[:, :1])
+    points, centers = backend.cast(denoised, xp.float64), backend.put(means)
+    sq_distances = backend.row_products(points, points)[:, None] - 2 * points @ centers.T
+    sq_distances += (centers * centers).sum(axis=1)
+    least = 1e-6 * landmarks.kernel.typical_sq_distance
+    sq_distances = backend.cast(xp.clip(sq_distances, least, None), xp.float32)
+    nearest = xp.arange(len(points), device=points.device), sq_distances.argmin(axis=1)
+    own = sq_distances[nearest]
+    margins = own[:, None] / (own[:, None] + sq_distances)
+    sq_distances[nearest] = np.inf
+    margins[nearest] = 1 / (1 + own / xp.amin(sq_distances, axis=1))
+    return margins

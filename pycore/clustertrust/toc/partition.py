@@ -8,7 +8,7 @@ import numpy as np
 from clustertrust._compute.backend import Array, Backend
 from clustertrust._utils.kmeans import group_means
 from clustertrust.graph.landmark_graph import LandmarkGraph
-from clustertrust.toc.confidence import LEAST_WALK, landmark_support, walk_chances
+from clustertrust.toc.confidence import LEAST_WALK, landmark_margins, landmark_support, walk_chances
 from clustertrust.toc.hierarchy import Hierarchy
 
 
@@ -49,16 +49,13 @@ def build_partition(
     backend: Backend, graph: LandmarkGraph, hierarchy: Hierarchy, labels: Array, names: np.ndarray
 ) -> Partition:
     """The partition in which the landmarks have these `labels`."""
-    xp, landmarks, n_clusters = backend.xp, graph.landmarks, len(names)
+    landmarks, n_clusters = graph.landmarks, len(names)
     walks = walk_chances(backend, landmarks, labels, n_clusters)
-    support = landmark_support(backend, landmarks, graph.denoised, labels, walks)
-    means, totals = group_means(backend, graph.denoised, landmarks.weights, labels, n_clusters)
-    present = np.flatnonzero(totals)
-    nearness = xp.zeros_like(walks)
-    nearness[:, backend.put(present)] = _nearness(backend, graph, means[present])
-    means, _ = group_means(backend, landmarks.points, landmarks.weights, labels, n_clusters)
+    margins = landmark_margins(backend, landmarks, graph.denoised, labels, n_clusters)
+    support = landmark_support(backend, landmarks, graph.denoised, labels, walks, margins)
+    means, totals = group_means(backend, landmarks.points, landmarks.weights, labels, n_clusters)
     centers = graph.index.scaler.inverse_transform(np.where(totals[:, None] > 0, means, np.nan))
-    top_two = _top_two(backend, (walks + LEAST_WALK) * nearness)
+    top_two = _top_two(backend, (walks + LEAST_WALK) * margins)
     return Partition(names, centers, hierarchy, labels, support, top_two)
 
 
@@ -69,21 +66,3 @@ def _top_two(backend: Backend, scores: Array) -> Array:
     scores[xp.arange(len(scores), device=best.device), best] = 0
     second = xp.where(xp.amax(scores, axis=1) > 0, scores.argmax(axis=1), -1)
     return xp.stack([best, second], axis=1)
-
-
-def _nearness(backend: Backend, graph: LandmarkGraph, means: np.ndarray) -> Array:
-    """b / (a + b), for squared distances a to a cluster's mean and b to the nearest other."""
-    xp = backend.xp
-    if len(means) == 1:
-        return xp.ones_like(graph.denoised[:, :1])
-    points, centers = backend.cast(graph.denoised, xp.float64), backend.put(means)
-    sq_distances = backend.row_products(points, points)[:, None] - 2 * points @ centers.T
-    sq_distances += (centers * centers).sum(axis=1)
-    least = 1e-6 * graph.landmarks.kernel.typical_sq_distance
-    sq_distances = backend.cast(xp.clip(sq_distances, least, None), xp.float32)
-    nearest = xp.arange(len(points), device=points.device), sq_distances.argmin(axis=1)
-    own = sq_distances[nearest]
-    nearness = own[:, None] / (own[:, None] + sq_distances)
-    sq_distances[nearest] = np.inf
-    nearness[nearest] = 1 / (1 + own / xp.amin(sq_distances, axis=1))
-    return nearness

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
 
 import clustertrust as ct
 from clustertrust.metrics.calibration import calibration_error, calibration_table, is_dominant
@@ -70,3 +71,11 @@ def test_it_reads_as_a_probability_on_real_gates(data_folder, n_clusters):
     model, gated = ct.TOC(n_clusters).fit(cells), gates >= 0
     is_right = is_dominant(gates[gated], model.labels_[gated])
     assert calibration_error(calibration_table(model.confidence_[gated], is_right)) < 0.06
+
+
+def test_it_ranks_errors_in_principal_components_which_have_few_valleys(data_folder):
+    cells = pd.read_parquet(data_folder / "labelled" / "Worm_neuron.parquet")
+    types = pd.factorize(cells.pop("label"))[0]
+    model, known = ct.TOC(10).fit(cells), types >= 0
+    is_right = is_dominant(types[known], model.labels_[known])
+    assert roc_auc_score(is_right, model.confidence_[known]) > 0.72

@@ -122,8 +122,7 @@ def test_confidence_ranks_mistakes_last():
     model = ct.TOC(2).fit(X)
     is_right = (model.labels_ == truth) == (np.mean(model.labels_ == truth) > 0.5)
     assert is_right.mean() > 0.96
-    # A border with a shallow dip costs little confidence: in real data most lie within one gate.
-    assert roc_auc_score(is_right, model.confidence_) > 0.85
+    assert roc_auc_score(is_right, model.confidence_) > 0.9
     assert is_right[model.states_ == "MERGE"].mean() > is_right[model.states_ == "ORBIT"].mean()
 
 

@@ -10,7 +10,7 @@ from clustertrust._compute.threads import native_threads_off
 from clustertrust._utils.options import check_count
 from clustertrust._utils.seeds import MAX_SEED, stream
 from clustertrust.io.fcs.sources import Sources
-from clustertrust.toc.confidence import landmark_support, walk_chances
+from clustertrust.toc.confidence import landmark_margins, landmark_support, walk_chances
 from clustertrust.toc.hierarchy import build_hierarchy
 from clustertrust.toc.model import cluster_names
 from clustertrust.toc.model_file.layout import ARRAYS, check_arrays, read_landmarks
@@ -57,7 +57,8 @@ def from_format_1(
     with native_threads_off():
         hierarchy = build_hierarchy(backend, landmarks, denoised, n_clusters, rng)
         walks = walk_chances(backend, landmarks, labels, n_clusters)
-        arrays["support"] = landmark_support(backend, landmarks, denoised, labels, walks)
+        margins = landmark_margins(backend, landmarks, denoised, labels, n_clusters)
+        arrays["support"] = landmark_support(backend, landmarks, denoised, labels, walks, margins)
     arrays |= {"micro_clusters": hierarchy.micro_clusters, "merges": hierarchy.merges}
     clusters = cluster_names(names.to_numpy(), n_clusters, first_number)
     header |= {"first_number": first_number, "clusters": pack_labels(clusters, "clusters", arrays)}
