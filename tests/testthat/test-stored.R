@@ -131,7 +131,9 @@ test_that("the results in an old container can be used, and added to", {
 })
 
 test_that("a page calls confidence a chance only where it is one", {
-  page_of <- function(report) readLines(to_html(report, withr::local_tempfile(fileext = ".html")))
+  page_of <- function(report) {
+    readLines(to_html(report, withr::local_tempfile(fileext = ".html")), warn = FALSE)
+  }
   expect_match(page_of(old$plain_audit), "is not a probability", all = FALSE)
   expect_match(page_of(audit(old$X, old$gates)), "Confidence estimates the chance", all = FALSE)
 })
