@@ -134,6 +134,7 @@ def test_page_needs_no_cells_and_ignores_plot_settings(report, page, tmp_path):
     assert not pyplot.get_fignums()
 
 
+@pytest.mark.filterwarnings("ignore:.*look like untransformed")
 def test_methods_give_versions_seed_markers_and_transform(report, tmp_path):
     text = prose.methods(report)
     for part in (f"clustertrust {ct.__version__}", f"numpy {np.__version__}", "seed 7", *MARKERS):
