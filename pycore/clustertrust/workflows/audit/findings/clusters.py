@@ -57,7 +57,7 @@ def outliers(report: Audit) -> Iterator[Finding]:
             f"Cluster {names[code]} is mostly outliers, as debris is: {percents[code]:.0f}% of its "
             f"{sizes[code]:,} cells are ESCAPE."
         )
-        yield Finding("outliers", sizes[code] * percents[code], text, code)
+        yield Finding("outliers", sizes[code] * percents[code], text, int(code))
     if (percent := np.average(percents, weights=sizes)) > MOST_ESCAPE:
         text = f"{percent:.0f}% of all cells are ESCAPE: they fit no cluster."
         yield Finding("outliers", sizes.sum() * percent, text)

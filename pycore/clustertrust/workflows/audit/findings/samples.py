@@ -223,7 +223,9 @@ def _owners(cells: np.ndarray) -> dict[int, int]:
     # One cell is added, as too few cells in the other groups are no evidence.
     expected = own_totals * (sizes - most + 1) / (cells.sum() - own_totals + 1)
     is_owned = most >= np.maximum(ONE_SAMPLE_SHARE * sizes, ONE_SAMPLE_RATIO * expected)
-    return {code: tops[code] for code in np.flatnonzero(is_owned & (sizes >= FEWEST_CELLS))}
+    return {
+        code: tops[code] for code in np.flatnonzero(is_owned & (sizes >= FEWEST_CELLS)).tolist()
+    }
 
 
 def _main_groups(cells: pd.Series) -> pd.Index:
