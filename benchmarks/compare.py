@@ -3,8 +3,8 @@
 Each set is cut into 40 clusters. A trial draws samples at random into two groups. The peers need R
 with edgeR and limma, from BiocManager::install("edgeR") or from Debian:
 
-    tests/bioconductor /tmp/edger r-bioc-edger r-bioc-limma
-    R_LIBS=/tmp/edger/usr/lib/R/site-library python benchmarks/compare.py
+    tests/bioconductor "$FOLDER" r-bioc-edger r-bioc-limma
+    R_LIBS="$FOLDER"/usr/lib/R/site-library python benchmarks/compare.py
 """
 
 import subprocess

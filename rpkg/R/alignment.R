@@ -28,7 +28,8 @@ align_batches <- function(cells, batch, condition = NULL, control = NULL, ..., k
   reply <- call_core(
     "align_batches",
     cells = data$parts, events = if (!is.null(attr(cells, "recipe"))) event_parts(data$ids$events),
-    batch = label_parts(batch, "batch", data), condition = label_parts(condition, "condition", data),
+    batch = label_parts(batch, "batch", data),
+    condition = label_parts(condition, "condition", data),
     control = label_parts(control, "control", data)
   )
   values <- reply$values
@@ -39,7 +40,8 @@ align_batches <- function(cells, batch, condition = NULL, control = NULL, ..., k
   if (length(dim(cells)) != 2) {
     return(replace(cells, TRUE, values))
   }
-  columns <- if (ncol(values) == ncol(cells) && is.null(list(...)$markers)) TRUE else colnames(values)
+  is_whole <- ncol(values) == ncol(cells) && is.null(list(...)$markers)
+  columns <- if (is_whole) TRUE else colnames(values)
   cells[, columns] <- if (is.data.frame(cells)) as.data.frame(values) else values
   if (!is.null(attr(cells, "recipe"))) {
     attr(cells, "recipe") <- new_recipe(reply$recipe)

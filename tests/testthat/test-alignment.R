@@ -23,7 +23,8 @@ test_that("a container gains the aligned values", {
   )
   wanted <- align_batches(shifted, day)
   expect_equal(t(SummarizedExperiment::assay(align_batches(sce, "day"), "aligned")), wanted)
-  expect_equal(SingleCellExperiment::reducedDim(align_batches(sce, "day", dimred = "PCA"), 2), wanted)
+  by_pca <- align_batches(sce, "day", dimred = "PCA")
+  expect_equal(SingleCellExperiment::reducedDim(by_pca, 2), wanted)
 })
 
 test_that("a Seurat object gains a layer or a reduction", {
@@ -41,7 +42,8 @@ test_that("a model of aligned cells aligns its files", {
   aligned <- align_batches(cells, as.integer(cells$sample))
   model <- unserialize(serialize(TOC(aligned, 4), NULL))
   expect_length(model$recipe$alignment$batches, nrow(sheet))
-  expect_equal(read_fcs(folder, recipe = model$recipe, verbose = FALSE)[3:6], aligned[3:6], ignore_attr = TRUE)
+  again <- read_fcs(folder, recipe = model$recipe, verbose = FALSE)
+  expect_equal(again[3:6], aligned[3:6], ignore_attr = TRUE)
   expect_identical(predict(model, folder)$cluster, predict(model, aligned)$cluster)
   expect_message(read_fcs(folder, metadata = sheet), "were aligned")
 })

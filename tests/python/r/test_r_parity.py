@@ -59,6 +59,7 @@ def overlap(data, **options):
 
 
 def audit_tables(report):
+    report.clusters["lineage"] += 1
     tables = [report.cells, report.clusters.reset_index(), report.samples, report.borders]
     return [*tables, report.scores, report.overlap.to_numpy(), report.gap_curve, report.preview]
 
@@ -84,7 +85,7 @@ CASES = {
     "TOC's clusters": (
         "list(cluster_table(model), model$cluster_centers, model$sigma)",
         lambda d: [
-            from_one(d.model.cluster_table().reset_index(), "cluster"),
+            from_one(d.model.cluster_table().reset_index(), "cluster", "lineage"),
             d.model.cluster_centers_,
             d.model.sigma_,
         ],
@@ -305,6 +306,7 @@ def test_copies_written_in_r_are_those_of_python(data):
 
 def test_the_page_written_in_r_is_that_of_python(data):
     report = ct.audit(data.X, data.truth, data.model.labels_ + 1, data.samples, random_state=5)
+    report.clusters["lineage"] += 1
     wanted = report.to_html(data.folder / "python.html").read_text()
     before, _, after = (data.folder / "r.html").read_text().partition(", R ")
     assert before + after.lstrip("0123456789.") == wanted

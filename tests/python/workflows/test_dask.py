@@ -87,7 +87,7 @@ def test_files_give_the_same_bytes(client, with_a_death, tmp_path, monkeypatch):
     command = ["run", "in", "-k", "5", "--sample-size", "1000", "-o"]
     assert cli.main([*command, "here"]) == 0
     expected = files_in(tmp_path / "here")
-    assert len(expected) == 11
+    assert len(expected) == 16
 
     with distributed.get_task_stream(client) as tasks:
         assert cli.main([*command, "there", "--scheduler", client.scheduler.address]) == 0

@@ -16,6 +16,7 @@ from clustertrust.preprocessing.alignment.design import (
     CONDITION,
     Design,
     check_design,
+    condition_stratum,
     warn_if_no_control_is_shared,
 )
 from clustertrust.preprocessing.alignment.fitting import BATCH_CELLS, describe_apart, fit_alignment
@@ -129,6 +130,17 @@ def describe_alignment(record: AlignmentRecord, earlier: AlignmentRecord | None 
     return f"{text} {describe_apart(batches_apart(record))}".strip()
 
 
+def is_protected(condition: object, record: AlignmentRecord) -> bool:
+    """Whether `record` has cells of this condition of a sheet."""
+    return condition_stratum(_as_text(condition).casefold()) in protected_conditions(record)
+
+
+def protected_conditions(record: AlignmentRecord) -> list[str]:
+    """The stratum of each condition that new batches are matched to."""
+    strata = alignment.reference if (alignment := from_record(record)) else {}
+    return [name for name in strata if name.startswith(CONDITION)]
+
+
 def _design_table(
     ids: Mapping[str, str], sheet: pd.DataFrame | None, earlier: AlignmentRecord
 ) -> pd.DataFrame:
@@ -136,7 +148,15 @@ def _design_table(
     given = pd.DataFrame() if sheet is None else sheet.rename(columns=str.casefold)
     table = given.reindex(index=list(ids), columns=DESIGN_COLUMNS).astype(object)
     table = table.map(_as_text, na_action="ignore").astype(object)
+    # A later sheet may spell a model's condition in other capitals.
+    table["condition"] = table["condition"].map(str.casefold, na_action="ignore").astype(object)
     known = pd.Series(ids).map(batches_by_file(earlier)).astype(object)
+    if len(reused := table.loc[known.isna() & table["batch"].isin(earlier["batches"]), "batch"]):
+        warn(
+            f"The model has not seen {name_list(reused.index, most=5)}, but has a batch called "
+            f"{name_list(reused.unique())}, so they get its correction. If they were measured "
+            "apart from it, give their batch a new name."
+        )
     table["batch"] = known.where(known.notna(), table["batch"])
     if len(lacking := table.index[table["batch"].isna()]):
         if "batch" in given:
@@ -156,9 +176,7 @@ def _assumed_batch(
     samples: pd.Index, ids: Mapping[str, str], earlier: AlignmentRecord, has_conditions: bool
 ) -> str:
     """New files whose batch nobody gave are taken for one."""
-    alignment = from_record(earlier)
-    strata = alignment.reference if alignment else {}
-    if sum(name.startswith(CONDITION) for name in strata) > 1 and not has_conditions:
+    if len(protected_conditions(earlier)) > 1 and not has_conditions:
         warn(
             Message(
                 f"The batch and condition of {name_list(samples, most=5)} are not known, so they "

@@ -47,7 +47,7 @@ def check_design(cells: Any, batch: Any, condition: Any, control: Any) -> Design
     if condition is not None:
         codes, found = encode(condition, "condition")
         if found:
-            strata, names = codes, [CONDITION + _digest(name) for name in found]
+            strata, names = codes, [condition_stratum(name) for name in found]
     if control is not None:
         codes, found = encode(control, "control")
         for code, name in enumerate(found):
@@ -69,6 +69,11 @@ def warn_if_no_control_is_shared(design: Design) -> None:
             "No control sample is in more than one batch, so none is used. Give a control the "
             "same name in every batch."
         )
+
+
+def condition_stratum(name: str) -> str:
+    """The name under which a condition's cells are kept."""
+    return CONDITION + _digest(name)
 
 
 def _digest(name: str) -> str:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from clustertrust._utils.messages import Message, Option
-from clustertrust.io.fcs.aligning import align_plan
+from clustertrust.io.fcs.aligning import align_plan, is_protected
 from clustertrust.io.fcs.planning import Plan
 from clustertrust.io.fcs.reading import read_file
+from clustertrust.preprocessing.alignment.record import AlignmentRecord
 
 
 def align_cohort(
@@ -28,7 +29,21 @@ def align_cohort(
     if is_fitted and not was_aligned:
         remark = "\nBatches are not aligned, since the model's own were not."
         return replace(plan, report=plan.report + remark * (sheet is not None and "batch" in sheet))
-    return align_plan(plan, _protecting(sheet, compare), read_file, preview=True)
+    sheet = _as_fitted(sheet, compare, plan.recipe["alignment"])
+    return align_plan(plan, sheet, read_file, preview=True)
+
+
+def _as_fitted(
+    sheet: pd.DataFrame | None, compare: str | None, record: AlignmentRecord
+) -> pd.DataFrame | None:
+    """`sheet`, with the conditions that a model protected, whatever is compared this time."""
+    if sheet is not None and record["reference"]:
+        for column in (compare, None, *sheet):
+            own = _protecting(sheet, column)
+            conditions = set() if own is None else set(own.get("condition", ()))
+            if any(is_protected(condition, record) for condition in conditions):
+                return own
+    return _protecting(sheet, compare)
 
 
 def _protecting(sheet: pd.DataFrame | None, compare: str | None) -> pd.DataFrame | None:

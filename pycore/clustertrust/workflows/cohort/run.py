@@ -203,7 +203,8 @@ def run_cohort(
         cohort.model.save(staging / MODEL)
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
-        write_csv(cohort.report.findings, staging / FINDINGS)
+        # Beside missing values, the numbers of clusters would be written as 21.0.
+        write_csv(cohort.report.findings.convert_dtypes(), staging / FINDINGS)
         write_csv(cohort.report.merges, staging / MERGES)
         counts = sample_matrix(cohort.samples, "n_cells").T
         write_csv(counts.reset_index(allow_duplicates=True), staging / COUNTS)

@@ -69,7 +69,8 @@ def test_new_files_without_a_sheet_are_one_batch(study, tmp_path):
 
 def test_a_new_file_of_an_old_batch_gets_its_correction(study, tmp_path):
     sheet, _ = write_days(tmp_path, days=[1], seed=5)
-    recipe = read(tmp_path, recipe=study["model"].recipe_, metadata=sheet).attrs["recipe"]
+    with pytest.warns(UserWarning, match="has not seen 'tube_0', 'tube_1'.*called 'day 1'"):
+        recipe = read(tmp_path, recipe=study["model"].recipe_, metadata=sheet).attrs["recipe"]
     assert recipe["alignment"]["corrections"] == study["model"].recipe_["alignment"]["corrections"]
     assert len(recipe["alignment"]["files"]) == 6
 

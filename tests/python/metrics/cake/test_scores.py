@@ -113,7 +113,7 @@ def test_the_sample_serves_rare_clusters_too():
 def test_a_long_exact_call_says_so_at_its_start(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     X = np.random.default_rng(0).normal(size=(600_000, 2))
-    with pytest.raises(UserWarning, match=r'minutes\. approximation="sample"'):
+    with pytest.raises(UserWarning, match=r"minutes\. approximation='sample'"):
         ct.sil_samples(X, X[:, 0] > 0, device="cpu")
 
 

@@ -34,7 +34,7 @@ def test_borders_are_as_sharp_as_the_gates(model):
 
 
 def test_confidence_and_validation_foretell_the_error_on_overlapping_populations():
-    (X, y), (new, truth) = (blobs((1200, 600, 200), gap=2.5, seed=seed) for seed in (0, 1))
+    (X, y), (new, truth) = (blobs((3600, 1800, 600), gap=2.5, seed=seed) for seed in (0, 1))
     model = ct.TOC().fit(X, y)
     table = model.annotate(new)
     is_right = table["cluster"] == truth
@@ -43,7 +43,7 @@ def test_confidence_and_validation_foretell_the_error_on_overlapping_populations
     assert_allclose(model.validation_["recall"], is_right.groupby(truth).mean(), atol=0.08)
     precision = is_right.groupby(table["cluster"]).mean()
     assert_allclose(model.validation_["precision"], precision, atol=0.08)
-    assert model.validation_["n_cells"].tolist() == [1200, 600, 200]
+    assert model.validation_["n_cells"].tolist() == [3600, 1800, 600]
     assert set(model.validation_["held_out"]) == {"cells"}
 
 

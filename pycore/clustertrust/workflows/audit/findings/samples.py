@@ -25,6 +25,7 @@ SAME_SAMPLES = 0.9  # the cosine from which two clusters lie in the same groups
 NEARLY_NEAREST = 1.5  # times the distance to the counterpart's own counterpart
 MOST_ABUNDANCE_RATIO = 5  # between the two sides of a split, each in its own samples
 MOST_SHIFT = 0.6  # of a marker's range; beyond it, one is positive and the other negative
+MOST_OF_ONE_SAMPLE = 0.75  # of a cluster that a batch is blamed for
 ONE_SAMPLE_SHARE, ONE_SAMPLE_RATIO = 0.8, 20  # of the cells; over its abundance in the others
 DRIFT_VALUES = 4_000_000  # to look at, in all
 MOST_DISTANCE_RATIO = 1.5
@@ -87,6 +88,8 @@ def batch(report: Audit, counts: Counts, ranges: np.ndarray) -> Iterator[Finding
                 continue
             if unit == "sample" and (by_condition or is_one_sample):
                 continue  # the study's own effect, or another kind of finding
+            if unit == "batch" and any(_is_one_sample_of_many(counts, code) for code in pair):
+                continue  # a batch effect would show in the batch's other samples too
             seen.add(pair)
             text = (
                 f"Clusters {names[first]} and {names[second]} look like one population split by "
@@ -98,6 +101,13 @@ def batch(report: Audit, counts: Counts, ranges: np.ndarray) -> Iterator[Finding
             elif unit == "sample":
                 text += " Check whether those samples differ by batch, or by design."
             yield Finding("batch", sizes[first] + sizes[second], text, first, second)
+
+
+def _is_one_sample_of_many(counts: Counts, code: int) -> bool:
+    """Whether most of a cluster comes from one sample, in a batch that has several more."""
+    cells, batches = counts.cells[:, code], counts.sheet["batch"].to_numpy()
+    n_in_batch = np.count_nonzero((batches == batches[cells.argmax()]) & (counts.totals > 0))
+    return bool(n_in_batch > 2 and cells.max() > MOST_OF_ONE_SAMPLE * cells.sum())
 
 
 def one_sample(report: Audit, counts: Counts) -> Iterator[Finding]:
