@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from pandas.api.types import union_categoricals
@@ -204,7 +204,7 @@ def run_cohort(
         write_csv(cohort.clusters.reset_index(), staging / CLUSTERS)
         write_csv(cohort.samples, staging / SAMPLES)
         # Beside missing values, the numbers of clusters would be written as 21.0.
-        write_csv(cohort.report.findings.convert_dtypes(), staging / FINDINGS)
+        write_csv(cast(pd.DataFrame, cohort.report.findings).convert_dtypes(), staging / FINDINGS)
         write_csv(cohort.report.merges, staging / MERGES)
         counts = sample_matrix(cohort.samples, "n_cells").T
         write_csv(counts.reset_index(allow_duplicates=True), staging / COUNTS)

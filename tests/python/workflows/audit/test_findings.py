@@ -111,6 +111,17 @@ def test_a_population_split_between_samples(study, columns, expected):
     assert all(expected in text and "CD38" in text for text in report.findings["text"])
 
 
+def test_a_batch_is_not_blamed_for_the_cluster_of_one_of_its_samples(study):
+    X, labels, samples = study
+    is_moved = (labels == "T") & (samples == "f")
+    X.loc[is_moved, "CD38"] += 2
+    labels[is_moved] = "T2"
+    kept = (labels != "T") | (samples < "d")
+    report = ct.audit(X[kept], labels[kept], samples=samples[kept], metadata=sheet(batch="xxxyyy"))
+    assert ["one_sample", "T2", None] in found(report)
+    assert not report.findings["text"].str.contains("split by batch").any()
+
+
 def test_sorted_samples_are_no_batch_split(study):
     X, labels, _ = study
     samples = labels + np.array(["1", "2"], object).repeat(N_CELLS // 2)
