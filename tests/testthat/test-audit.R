@@ -31,7 +31,11 @@ test_that("the page is written from plain data, and labels stay text", {
 })
 
 test_that("the plots show the audit's numbers", {
-  expect_equal(plot_heatmap(report, scale = FALSE)$data$value, c(report$medians))
+  shown <- plot_heatmap(report, scale = FALSE)$data
+  expect_identical(nrow(shown), length(report$medians))
+  expect_equal(
+    shown$value, report$medians[cbind(as.character(shown$row), as.character(shown$column))]
+  )
   expect_identical(range(plot_heatmap(report)$data$value), c(0, 1))
   expect_equal(plot_overlap(report)$data$value, c(report$overlap))
   expect_identical(nrow(drawn(plot_overlap(report), 2)), 2L)
