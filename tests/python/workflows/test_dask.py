@@ -25,9 +25,14 @@ CELLS = ct.datasets.simulate_cytometry(600)[0]
 
 @pytest.fixture(scope="module")
 def client():
+    # By default, a killed worker is closed for good if it is away 15 s later, as by a second death.
+    settings = {
+        "distributed.scheduler.allowed-failures": 1,
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
     # Even with no dashboard, a scheduler serves HTTP on port 8787 unless it is given another.
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        dask.config.set(settings),
         distributed.LocalCluster(
             host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"
         ) as cluster,
